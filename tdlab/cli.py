@@ -16,7 +16,7 @@ COMMANDS = {
         ("status", "status", "List who has been run, and in which slot."),
         ("exclude", "status", "Leave a person out and free their slot."),
         ("replay", "replay_command", "Show a session again, or verify its log."),
-        ("check", "rig.commands", "Check that this rig is ready."),
+        ("check", "rig.check.command", "Check that this rig is ready."),
         ("defaults", "defaults_command", "Copy out the default settings and stimuli."),
         ("audit", "analysis.eeg.audit_command", "Match a session's recording to its journal."),
     ],

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from tdlab.rig import lsl
-from tdlab.rig.check import essential
+from tdlab.rig.check.readiness import essential
 from tdlab.rig.display import Display
 from tdlab.rig.keyboard import check_key_names, open_keyboard
 from tdlab.rig.markers import Markers

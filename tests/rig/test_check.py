@@ -9,7 +9,9 @@ import pytest
 
 from tdlab.analysis.eeg.for_check import missing_channels
 from tdlab.errors import TdlabError
-from tdlab.rig import check, commands
+from tdlab.rig.check.amplifier import check_streams
+from tdlab.rig.check.command import check
+from tdlab.rig.check.readiness import essential
 from tdlab.rig.settings import RigSettings
 from tdlab.settings import load_settings
 from tests.rig.bench import Bench, recording_settings, ttl_settings
@@ -62,7 +64,7 @@ def test_a_poor_amplifier_fails_with_remedies(tmp_path):
 
     with Bench(tmp_path) as bench:
         bench.amplifier("amplifier", change=spoil, clock_error=1000)
-        findings = check.check_streams(bench.lsl, recording_settings(), lambda _: ["Oz"], [])
+        findings = check_streams(bench.lsl, recording_settings(), lambda _: ["Oz"], [])
         failed = {finding.topic: finding for finding in findings if finding.verdict == "FAIL"}
     assert list(failed) == ["Amplifier", "Channel names", "Channels", "Line noise"]
     assert "LSL's clock" in failed["Amplifier"].remedy
@@ -81,16 +83,16 @@ def test_channel_names_are_judged_as_the_analysis_reads_them(tmp_path):
 
 def test_a_session_does_not_start_on_a_nearly_full_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=100e6))
-    check.essential(tmp_path / "not yet", rig_settings(mode="none"))
+    essential(tmp_path / "not yet", rig_settings(mode="none"))
     with pytest.raises(TdlabError, match=r"100 MB are free.*Make room"):
-        check.essential(tmp_path / "not yet", rig_settings())
+        essential(tmp_path / "not yet", rig_settings())
 
 
 def test_a_session_does_not_start_with_triggers_that_go_nowhere(tmp_path):
     settings = rig_settings(mode="ttl")
     with pytest.raises(TdlabError, match=r"ttl\.port is empty"):
-        check.essential(tmp_path, settings)
-    check.essential(tmp_path, settings.model_copy(update={"ttl": ttl_settings(port="COM3")}))
+        essential(tmp_path, settings)
+    essential(tmp_path, settings.model_copy(update={"ttl": ttl_settings(port="COM3")}))
 
 
 @pytest.mark.parametrize(
@@ -103,4 +105,4 @@ def test_a_session_does_not_start_with_triggers_that_go_nowhere(tmp_path):
 )
 def test_options_that_cannot_work_are_refused_before_a_window_opens(options, words):
     with pytest.raises(TdlabError, match=words):
-        commands.check(**options)
+        check(**options)

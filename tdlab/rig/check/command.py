@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tdlab.errors import TdlabError
 
 if TYPE_CHECKING:
-    from tdlab.rig.check import Finding
+    from tdlab.rig.check.finding import Finding
     from tdlab.rig.settings import RigSettings
 
 # What only the analysis knows. It is loaded by name, as its commands are, and never in a session.
@@ -48,7 +48,7 @@ def check(
     flashes
         How many flashes to show.
     """
-    from tdlab.rig.check import check_rig
+    from tdlab.rig.check.readiness import check_rig
     from tdlab.rig.photodiode import MIN_FLASHES
     from tdlab.rig.settings import RigSettings
     from tdlab.settings import load_settings
@@ -80,7 +80,7 @@ def _measure(
     import time
     from contextlib import closing
 
-    from tdlab.rig.check import judge_lag
+    from tdlab.rig.check.lag import judge_lag
     from tdlab.rig.display import Display
     from tdlab.rig.flashes import flash
     from tdlab.rig.photodiode import measure_lag, store_lag
@@ -105,7 +105,7 @@ def _measure(
 
 
 def _flash_for_another_recorder(settings: "RigSettings", flashes: int) -> None:
-    from tdlab.rig.check import essential
+    from tdlab.rig.check.readiness import essential
     from tdlab.rig.flashes import flash
 
     if settings.recording.mode not in ("lsl", "ttl"):

@@ -1,0 +1,1 @@
+"""Is this rig ready? Each check gives findings, and each finding that fails has a remedy."""

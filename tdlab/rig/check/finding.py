@@ -1,0 +1,16 @@
+"""One line of the check."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    verdict: Literal["pass", "note", "FAIL"]  # a note is worth reading, but stops no session
+    detail: str
+    remedy: str = ""
+
+
+def verdict(topic: str, passed: bool, detail: str, remedy: str) -> Finding:
+    return Finding(topic, "pass", detail) if passed else Finding(topic, "FAIL", detail, remedy)

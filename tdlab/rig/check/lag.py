@@ -1,0 +1,27 @@
+"""The check of the display's stored lag."""
+
+from typing import Any
+
+from tdlab.rig.check.finding import Finding, verdict
+from tdlab.rig.photodiode import Lag, changed_settings, last_measured
+from tdlab.rig.settings import RigSettings
+
+
+def check_lag(fingerprint: dict[str, Any], settings: RigSettings) -> Finding:
+    stored, remedy = last_measured(), "Measure it with `tdlab check --photodiode`."
+    if stored is None:
+        return Finding("Display lag", "note", "never measured, so not corrected", remedy)
+    if changed := changed_settings(stored, fingerprint):
+        return Finding("Display lag", "note", f"void, as {', '.join(changed)} changed", remedy)
+    return judge_lag(stored.result, fingerprint)
+
+
+def judge_lag(lag: Lag, fingerprint: dict[str, Any]) -> Finding:
+    # A spread that is a good part of a frame means that flips land on different refreshes.
+    return verdict(
+        "Display lag",
+        lag.spread < 0.25 / fingerprint["refresh_hz"],
+        str(lag),
+        "The lag varies. Run full-screen, turn off the compositor and the monitor's picture "
+        "processing, and measure again.",
+    )

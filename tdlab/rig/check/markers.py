@@ -1,0 +1,73 @@
+"""Checks of the marker streams and the TTL line."""
+
+import secrets
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from tdlab.errors import TdlabError
+from tdlab.rig.check.finding import Finding, verdict
+from tdlab.rig.markers import CODES, Markers
+from tdlab.rig.recording_settings import TtlSettings
+from tdlab.rig.settings import RigSettings
+from tdlab.rig.streams import Wanted, choose, search
+from tdlab.rig.ttl import open_trigger
+
+TTL_LINES = [1, 2, 4, 8, 16, 32, 64]
+
+
+def check_markers(pylsl: Any, network: str) -> Iterator[Finding]:
+    """Send each code through a real outlet, and take it as the recorder would."""
+    uid, codes, delays = secrets.token_hex(8), range(1, 128), []
+    with closing(Markers(uid, network, label="check")) as markers:
+        wanted = Wanted(f"{CODES}-check-{uid}")
+        try:
+            source = choose(pylsl, search(pylsl), wanted, network)
+        except TdlabError:
+            raise TdlabError(
+                "tdlab cannot reach its own marker stream. Let Python through the firewall."
+            ) from None
+        for code in codes:
+            markers.push(code, "{}", sent := pylsl.local_clock())
+            while not (arrived := list(source.pull())) and pylsl.local_clock() < sent + 2:
+                time.sleep(0)
+            if [(list(stamps), rows.tolist()) for stamps, rows in arrived] != [([sent], [[code]])]:
+                break
+            delays.append(pylsl.local_clock() - sent)
+        source.close()
+    delay = f", in {1000 * statistics.median(delays):.2f} ms at the median" if delays else ""
+    yield verdict(
+        "Markers",
+        len(delays) == len(codes),
+        f"{len(delays)} of {len(codes)} codes came back with their time stamps{delay}",
+        "Let Python through the firewall, and close other programs.",
+    )
+
+
+def check_ttl(settings: RigSettings) -> Iterator[Finding]:
+    if settings.ttl.port:
+        yield _pulse_each_line(settings.ttl)
+    else:
+        yield from check_ttl_mode(settings) or [Finding("TTL", "note", "no ttl.port is set")]
+
+
+def check_ttl_mode(settings: RigSettings) -> list[Finding]:
+    if settings.recording.mode == "ttl" and not settings.ttl.port:
+        detail = 'recording.mode is "ttl", but ttl.port is empty, so no marker would be recorded'
+        return [Finding("TTL", "FAIL", detail, "Set port and device under [ttl].")]
+    return []
+
+
+def _pulse_each_line(settings: TtlSettings) -> Finding:
+    with closing(open_trigger(settings)) as trigger:
+        for code in TTL_LINES:
+            trigger.send(code)
+        while trigger.busy:
+            trigger.tick()
+            time.sleep(0.001)
+        if fault := trigger.fault():
+            return Finding("TTL", "FAIL", fault)
+    sent = f"sent {', '.join(map(str, TTL_LINES))} to {settings.port}"
+    return Finding("TTL", "pass", f"{sent}; see that the amplifier's software shows just these")
