@@ -31,7 +31,7 @@ def flash(settings: RigSettings, count: int, folder: Path) -> dict[str, Any]:
     with ExitStack() as stack:
         trigger = stack.enter_context(closing(open_trigger(settings.ttl)))
         markers = stack.enter_context(closing(Markers(uid, network)))
-        recording = open_recording(settings.recording, folder, 1, uid, markers.has_consumers)
+        recording = open_recording(settings, folder, 1, uid, markers.has_consumers)
         stack.callback(recording.close)
         display = stack.enter_context(closing(Display(settings.display, now)))
         keyboard = stack.enter_context(closing(open_keyboard(display)))

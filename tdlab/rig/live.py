@@ -106,13 +106,13 @@ def live_rig(
             vsync=display.vsync,
             keyboard=keyboard.backend,
             display=display.fingerprint,
-            display_lag=stored_lag(display.fingerprint),
+            display_lag=stored_lag(display.fingerprint, settings),
             rig=settings.model_dump(mode="json", include=set(RigSettings.model_fields)),
         )
         stack.callback(journal.close)
         markers = stack.enter_context(closing(Markers(info.uid, network, info.simulated)))
         recording = open_recording(
-            settings.recording, session.folder, journal.launch, info.uid, markers.has_consumers
+            settings, session.folder, journal.launch, info.uid, markers.has_consumers
         )
         stack.callback(recording.close)
         yield LiveRig(display, keyboard.poll, trigger, journal, markers, recording, player)

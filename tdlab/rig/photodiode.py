@@ -11,6 +11,7 @@ from platformdirs import user_data_path
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from tdlab.errors import TdlabError
+from tdlab.rig.settings import RigSettings
 from tdlab.store.files import read_text, replace_text
 
 FLASH_CODE = 100
@@ -126,7 +127,7 @@ def changed_settings(stored: Stored, display_fingerprint: dict[str, Any]) -> lis
     return [key for key in stored.display | now if stored.display.get(key) != now.get(key)]
 
 
-def stored_lag(display_fingerprint: dict[str, Any]) -> dict[str, Any] | None:
+def stored_lag(display_fingerprint: dict[str, Any], settings: RigSettings) -> dict[str, Any] | None:
     """The last measurement (`lag` and `spread` in seconds), unless the display has changed."""
     stored = last_measured()
     if stored is None or changed_settings(stored, display_fingerprint):

@@ -82,6 +82,9 @@ class Recording(Protocol):
 
     def fault(self) -> str | None: ...
 
+    def signal_fault(self) -> str | None:
+        """Why the samples, though they are recorded, are no EEG: most are saturated or dead."""
+
     def status(self) -> str: ...
 
     def bad_channels(self) -> list[str]: ...

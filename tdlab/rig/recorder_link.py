@@ -44,6 +44,7 @@ class State:
     summary: str
     bad_channels: list[str] = field(default_factory=list)
     identity: Identity | None = None  # the amplifier's, once found
+    signal_fault: str | None = None
 
 
 class Board:

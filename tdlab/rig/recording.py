@@ -15,6 +15,7 @@ from tdlab.rig.markers import CODES, EVENTS
 from tdlab.rig.protocol import Recording
 from tdlab.rig.recorder_link import BOARD_BYTES, Board, Plan, State
 from tdlab.rig.recording_settings import RecordingSettings
+from tdlab.rig.settings import RigSettings
 from tdlab.rig.streams import Wanted
 
 RESTART_SECONDS = 2.0  # at least, from one start of a process to the next
@@ -23,7 +24,7 @@ CLOSE_SECONDS = 20.0
 
 
 def open_recording(
-    settings: RecordingSettings,
+    rig: RigSettings,
     folder: Path,
     launch: int,
     uid: str,
@@ -33,6 +34,7 @@ def open_recording(
 
     Nothing is recorded until `fault()` first returns None.
     """
+    settings = rig.recording
     if settings.mode == "none":
         return Unwatched("not recording", needs_confirmation=False)
     if settings.mode == "ttl":
@@ -132,6 +134,9 @@ class Unwatched:
     def fault(self) -> str | None:
         return None
 
+    def signal_fault(self) -> str | None:
+        return None
+
     def status(self) -> str:
         return self._status
 
@@ -171,6 +176,9 @@ class BuiltIn:
             return self._stopped + fault
         self._stopped = ""
         return None
+
+    def signal_fault(self) -> str | None:
+        return self._latest().signal_fault
 
     def status(self) -> str:
         status = "recorder stopped" if self.recorder.ended else self._latest().summary

@@ -1,8 +1,8 @@
-"""The [recording] and [ttl] tables. Their defaults and meanings are in config/recording.toml."""
+"""The [recording], [ttl] and [eeg] tables. config/recording.toml and eeg.toml explain each key."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from tdlab.settings import Section
 
@@ -33,3 +33,12 @@ class TtlSettings(Section):
     device: Device
     baud: Annotated[int, Field(ge=300, le=12_000_000)]
     pulse: Annotated[float, Field(ge=0.001, le=0.1)]
+
+
+class EegSettings(Section):
+    stream: str
+    scale: PositiveFloat
+    cnt_format: Literal["auto", "int16", "int32"]
+    online_reference: str
+    skip: tuple[str, ...]
+    channels: dict[str, str]

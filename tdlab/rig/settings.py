@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from tdlab.rig.recording_settings import RecordingSettings, TtlSettings
-from tdlab.settings import Section
+from tdlab.rig.recording_settings import EegSettings, RecordingSettings, TtlSettings
+from tdlab.settings import Section, packaged
 
 KeyName = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Pixels = Annotated[int, Field(ge=200, le=16384)]
@@ -47,8 +47,14 @@ class DisplaySettings(Section):
         return self
 
 
+def _default_eeg() -> EegSettings:
+    return EegSettings(**packaged("config", "eeg")["eeg"])
+
+
 class RigSettings(Section):
     keys: Keys
     display: DisplaySettings
     recording: RecordingSettings
     ttl: TtlSettings
+    # Not every stored session has this table.
+    eeg: EegSettings = Field(default_factory=_default_eeg)

@@ -9,7 +9,8 @@ import pyxdf
 from tdlab.rig.lsl import connect
 from tdlab.rig.recording import open_recording
 from tdlab.rig.recording_settings import RecordingSettings, TtlSettings
-from tdlab.settings import packaged
+from tdlab.rig.settings import RigSettings
+from tdlab.settings import load_settings, packaged
 from tests.rig.sender import eeg_outlet, stream
 
 
@@ -18,6 +19,11 @@ def recording_settings(**changes):
     return RecordingSettings(
         **packaged("config", "recording")["recording"] | {"max_silence": 1.5} | changes
     )
+
+
+def rig_settings(**recording):
+    changes = {"recording": recording_settings(**recording)}
+    return load_settings(RigSettings).model_copy(update=changes)
 
 
 def ttl_settings(**changes):
@@ -58,7 +64,7 @@ class Bench:
 
     def record(self, **changes):
         self.recording = open_recording(
-            recording_settings(**changes), self.folder, 1, self.uid, self.codes.have_consumers
+            rig_settings(**changes), self.folder, 1, self.uid, self.codes.have_consumers
         )
         return self.recording
 

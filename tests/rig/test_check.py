@@ -12,14 +12,7 @@ from tdlab.errors import TdlabError
 from tdlab.rig.check.amplifier import check_streams
 from tdlab.rig.check.command import check
 from tdlab.rig.check.readiness import essential
-from tdlab.rig.settings import RigSettings
-from tdlab.settings import load_settings
-from tests.rig.bench import Bench, recording_settings, ttl_settings
-
-
-def rig_settings(**recording):
-    changes = {"recording": recording_settings(**recording)}
-    return load_settings(RigSettings).model_copy(update=changes)
+from tests.rig.bench import Bench, recording_settings, rig_settings, ttl_settings
 
 
 def test_the_command_reports_each_part_and_fails_for_a_screen_without_vsync(tmp_path, xvfb):

@@ -13,6 +13,7 @@ from tdlab.errors import TdlabError
 from tdlab.rig import photodiode
 from tdlab.rig.photodiode import FLASH_CODE, Lag, Light, measure_lag, store_lag, stored_lag
 from tdlab.rig.xvfb import xvfb
+from tests.rig.bench import rig_settings
 from tests.rig.sender import ROOT
 
 DISPLAY = {"size": (1920, 1080), "refresh_hz": 60}
@@ -80,13 +81,13 @@ def test_a_lag_comes_back_from_a_vendors_file_with_triggers(tmp_path):
 
 
 def test_a_stored_lag_holds_until_the_display_changes(store):
-    assert stored_lag(DISPLAY) is None
+    assert stored_lag(DISPLAY, rig_settings()) is None
     store_lag(DISPLAY, Lag(lag=0.012, spread=0.0004, flashes=60, date="2027-01-02"))
-    assert stored_lag(DISPLAY)["lag"] == 0.012
-    assert stored_lag(DISPLAY | {"refresh_hz": 120}) is None
+    assert stored_lag(DISPLAY, rig_settings())["lag"] == 0.012
+    assert stored_lag(DISPLAY | {"refresh_hz": 120}, rig_settings()) is None
     store.write_text("{", encoding="utf-8")
     with pytest.raises(TdlabError, match="not a stored display lag"):
-        stored_lag(DISPLAY)
+        stored_lag(DISPLAY, rig_settings())
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Xvfb")
@@ -116,4 +117,4 @@ def test_a_lag_planted_in_the_virtual_photodiode_comes_back_within_2_ms(
             finally:
                 process.kill()
     stored = json.loads(store.read_text(encoding="utf-8"))
-    assert stored_lag(stored["display"])["lag"] == pytest.approx(0.030, abs=0.002)
+    assert stored_lag(stored["display"], rig_settings())["lag"] == pytest.approx(0.030, abs=0.002)
