@@ -55,11 +55,21 @@ def load_settings(
             values |= packaged("config", name)
     for name in presets:
         values = override(values, packaged("config", name), f"{name}.toml")
-    if file is not None:
-        values = override(values, read_toml(Path(file)), str(file))
+    own = {} if file is None else read_toml(Path(file))
+    values = override(values, own, str(file))
     wanted = {name: values[name] for name in model.model_fields if name in values}
     folder = None if file is None else Path(file).resolve().parent
-    return validate(model, wanted, str(file or "settings"), folder)
+    settings = validate(model, wanted, str(file or "settings"), folder)
+    named = {_spelling(name): set(map(_spelling, table)) for name, table in own.items()}
+    for name in wanted:
+        getattr(settings, name).model_fields_set.intersection_update(named.get(name, ()))
+    return settings
+
+
+def with_stored(table: Model, stored: Mapping[str, Any], source: str) -> Model:
+    """A loaded table, with a session's own values for the keys that the user's file leaves out."""
+    values = table.model_dump() | dict(stored) | table.model_dump(exclude_unset=True)
+    return validate(type(table), values, source)
 
 
 def packaged(folder: str, name: str) -> dict[str, Any]:

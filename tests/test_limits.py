@@ -413,7 +413,7 @@ def place_triggers(path, count):
     events, opened = open_session(SESSIONS / "letters").events(), read_recording(path)
     code = next(event.code for event in events if event.by_ttl)
     opened.triggers = [(sample, code) for sample in range(count)]
-    place_by_codes(opened, events, {})
+    place_by_codes(opened, opened.triggers, events)
 
 
 def test_too_many_triggers_are_refused(refusal, folder):

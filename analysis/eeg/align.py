@@ -3,25 +3,26 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from tdlab.errors import TdlabError
 from tdlab.rig.codes import SESSION_CODES
-from tdlab.settings import load_settings
+from tdlab.rig.markers import CODES
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
 
+from .by_both import add_triggers
 from .by_codes import place_by_codes
 from .by_time import place_by_time, task_markers
 from .exported import ExportedRecording, place_as_exported
-from .placement import NO_MARKER, Placement
-from .read import SUFFIXES, find_recordings, read_recording
+from .lags import shift_to_onsets
+from .placement import NO_MARKER, Foreign, Placement
+from .read import SUFFIXES, find_recordings, read_recording, settings_of
 from .recording import Recording
-from .settings import EegSettings, ReadingSettings
-from .streams import LslRecording, NoSamples
-from .timeline import AFTER, BEFORE
+from .settings import EegSettings
+from .streams import LslRecording, NoSamples, marked_triggers
 
 
 class Onset(NamedTuple):
@@ -39,6 +40,7 @@ class Alignment:
     left_out: dict[int, str] = field(default_factory=dict)
     placements: list[Placement] = field(default_factory=list)  # of every file that could be read
     refused: list[str] = field(default_factory=list)
+    foreign: bool = False  # whether one of them is another session's
     notes: list[str] = field(default_factory=list)
     simulated: bool = False
 
@@ -46,26 +48,29 @@ class Alignment:
 def align(session: Session, settings: EegSettings | None = None) -> Alignment:
     """The sample at which each event reached the screen, to within one sample.
 
-    Raises TdlabError if a file in the folder is refused, or no event could be placed.
+    A file that is refused costs its own events. It raises TdlabError only if that is all of them,
+    or if the file is another session's.
     """
     alignment = align_what_fits(session, settings)
-    if alignment.refused:
+    if alignment.foreign or not alignment.onsets:
         raise TdlabError(" ".join(alignment.refused))
     return alignment
 
 
 def align_what_fits(session: Session, settings: EegSettings | None = None) -> Alignment:
-    """As `align`, but the files that are refused are only listed, with the cause."""
-    settings = settings or load_settings(ReadingSettings).eeg
+    """As `align`, but whatever is refused is only listed, with the cause."""
+    settings = settings_of(session, settings)
     alignment = Alignment(session.events(), simulated=session.info.simulated)
     paths = find_recordings(session.folder, settings)
     for path in paths:
         try:
-            placement = _place(_open(path, session, settings), session, alignment.events)
+            recording = _open(path, session, settings)
+            placement = _place(recording, session, alignment.events, settings.delay)
         except NoSamples as error:
             alignment.notes.append(str(error))
         except TdlabError as error:
             alignment.refused.append(str(error))
+            alignment.foreign |= isinstance(error, Foreign)
         else:
             alignment.placements.append(placement)
             if not placement.marked:
@@ -101,36 +106,48 @@ def _open(path: Path, session: Session, settings: EegSettings) -> Recording:
     raise errors[0]
 
 
-def _place(recording: Recording, session: Session, events: Sequence[Event]) -> Placement:
+def _place(
+    recording: Recording, session: Session, events: Sequence[Event], delay: float
+) -> Placement:
     info = session.info
     if recording.simulated and not info.simulated:
-        raise TdlabError(f"{recording.path}: a simulated amplifier made it, in a real session.")
-    lags = {
-        launch.number: float((launch.display_lag or {}).get("lag", 0.0)) for launch in info.launches
-    }
-    placement = None
+        raise Foreign(f"{recording.path}: a simulated amplifier made it, in a real session.")
     if isinstance(recording, ExportedRecording):
         placement = place_as_exported(recording, info.uid, events)
-    elif isinstance(recording, LslRecording) and (markers := task_markers(recording.others)):
-        if info.uid not in markers:
-            raise TdlabError(
-                f"{recording.path}: not a recording of this session: its markers are those of "
-                f"session {', '.join(markers)}, and this is {info.uid}. Is it another person's? "
-                "Move it, or name it in eeg.skip."
-            )
-        placement = place_by_time(recording, markers[info.uid], events, lags)
-        if placement and not placement.marked and recording.triggers:
-            placement = None
-    placement = placement or place_by_codes(recording, events, lags)
-    for seq, sample in list(placement.samples.items()):
-        if not 0 <= sample < recording.n_samples:
-            del placement.samples[seq]
-            placement.reasons[seq] = BEFORE if sample < 0 else AFTER
+    else:
+        placement = _find_markers(recording, info.uid, events)
+        shift_to_onsets(placement, events, info.launches, delay)
     # A scrap that a failing amplifier left during a pause must not cost the whole session.
     has_trials = any(e.seq in placement.samples and e.name not in SESSION_CODES for e in events)
     if has_trials and info.task == "letters":
         recording.check_voltages()
     return placement
+
+
+def _find_markers(recording: Recording, uid: str, events: Sequence[Event]) -> Placement:
+    """By the recording's hardware triggers, by its LSL markers, or by both."""
+    if not (isinstance(recording, LslRecording) and (markers := task_markers(recording.others))):
+        return place_by_codes(recording, recording.triggers, events)
+    if uid not in markers:
+        raise Foreign(
+            f"{recording.path}: not a recording of this session: its markers are those of "
+            f"session {', '.join(markers)}, and this is {uid}. Is it another person's? "
+            "Move it, or name it in eeg.skip."
+        )
+    stamped = place_by_time(recording, markers[uid], events)
+    if stamped and stamped.marked:
+        return add_triggers(stamped, events) if recording.triggers else stamped
+    if (
+        recording.triggers
+        and (heard := place_by_codes(recording, recording.triggers, events)).marked
+    ):
+        return heard
+    # The recorder stamped the markers anew, which leaves their codes and their intervals.
+    streams = [stream for stream in markers[uid] if stream.name == CODES]
+    codes = {
+        t for one in streams for t in marked_triggers(one, recording.stream, recording.timeline)
+    }
+    return replace(place_by_codes(recording, sorted(codes), events), route="stamps")
 
 
 def _unmarked(recording: Recording) -> str:

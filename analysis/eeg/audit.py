@@ -6,18 +6,22 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from tdlab.errors import TdlabError
 from tdlab.letters.codes import CONTRASTS, PRACTICE
 from tdlab.rig.codes import SESSION_CODES
+from tdlab.settings import load_settings, with_stored
 from tdlab.store.journal import Event
-from tdlab.store.session import Session
+from tdlab.store.session import INFO, Session
 
 from .align import Alignment, align_what_fits
-from .placement import Placement
+from .erp_settings import Erp, ErpSettings
+from .placement import Comparison, Placement
+from .read import last_rig
 from .restore import not_in_journal
 from .settings import EegSettings
 from .streams import LslRecording, is_signal
 from .timeline import Gap, build_timeline
-from .trials import place_trials
+from .trials import EPOCHED, PlacedTrial, judge_trials
 
 CELLS = {
     "unexpected loss": CONTRASTS["unexpected"][0],
@@ -43,6 +47,9 @@ class FileAudit:
     shifted: int
     gaps: int
     lost_seconds: float
+    comparison: Comparison | None  # where it holds both triggers and LSL markers
+    # How far an onset may lie from its sample for unsteady stamps, where that is over a sample.
+    doubt_seconds: float
 
 
 @dataclass
@@ -56,19 +63,32 @@ class Audit:
     files: list[FileAudit] = field(default_factory=list)
     events: int = 0  # that should have a marker
     missing: int = 0
+    void_lags: set[int] = field(default_factory=set)  # the launches whose display lag is not used
     # Usable and played trials, in "all trials" and each FRN cell. Empty for the affect task.
     cells: dict[str, tuple[int, int]] = field(default_factory=dict)
 
 
 def audit_session(
-    session: Session, settings: EegSettings | None = None, alignment: Alignment | None = None
+    session: Session,
+    settings: EegSettings | None = None,
+    alignment: Alignment | None = None,
+    erp: Erp | None = None,
+    *,
+    is_measured: bool = False,
 ) -> Audit:
-    """Match each event to the recordings. A recording that is refused is a loss, not an error."""
+    """Match each event to the recordings. A recording that is refused is a loss, not an error.
+
+    The EEG is also cleaned as `erp` will clean it, unless that `is_measured` already.
+    """
     alignment = alignment or align_what_fits(session, settings)
     audit = Audit(False, alignment.simulated, [*alignment.refused], [*alignment.notes])
     _check_markers(audit, alignment)
     if session.info.task == "letters":
-        _check_trials(audit, session, alignment)
+        stored, source = last_rig(session).get("erp", {}), str(session.folder / INFO)
+        erp = with_stored(erp or load_settings(ErpSettings).erp, stored, source)
+        _check_trials(audit, session, alignment, erp)
+        if not is_measured and any(usable for usable, _ in audit.cells.values()):
+            _try_cleaning(audit, session, alignment, erp)
     else:
         unplaced = [e for e in _essential(alignment.events) if e.seq in alignment.left_out]
         for reason in Counter(alignment.left_out[e.seq] for e in unplaced if alignment.onsets):
@@ -87,7 +107,7 @@ def audit_session(
 def _check_markers(audit: Audit, alignment: Alignment) -> None:
     placements = alignment.placements
     marked = {seq for placement in placements for seq in placement.marked}
-    by_time = {seq for p in placements if p.method == "LSL time" for seq in p.marked}
+    by_time = {seq for p in placements if p.has_lsl_markers for seq in p.marked}
     lsl_launches = {event.launch for event in alignment.events if event.seq in by_time}
     expected = [
         e for e in alignment.events if e.by_ttl or e.launch in lsl_launches or e.seq in marked
@@ -104,16 +124,45 @@ def _check_markers(audit: Audit, alignment: Alignment) -> None:
         audit.notes.append(f"{_count(missing, 'marker')} missing, of no trial: {_list(missing)}.")
 
 
-def _check_trials(audit: Audit, session: Session, alignment: Alignment) -> None:
-    trials = place_trials(session, alignment)
+def _check_trials(audit: Audit, session: Session, alignment: Alignment, erp: Erp) -> None:
+    named_bad = erp.bad_channels_of(session.info.participant)
+    trials = judge_trials(session, alignment, -erp.epoch[0], erp.epoch[1], named_bad).trials
     audit.cells["all trials"] = (sum(not placed.reason for placed in trials), len(trials))
-    for label, code in CELLS.items():
-        cell = [p for p in trials if code in (event.code for event in p.trial.events.values())]
-        audit.cells[label] = (sum(not placed.reason for placed in cell), len(cell))
+    epochs = [
+        (placed.trial.events[name].code, reason)
+        for placed in trials
+        for name, reason in zip(EPOCHED, placed.epoch_reasons, strict=True)
+    ]
+    for label, wanted in CELLS.items():
+        reasons = [reason for code, reason in epochs if code == wanted]
+        audit.cells[label] = (reasons.count(""), len(reasons))
     for reason in Counter(p.reason for p in trials if p.reason and alignment.onsets):
-        lost = [placed.trial for placed in trials if placed.reason == reason]
-        named = _few(f"block {trial.block}, trial {trial.trial}" for trial in lost)
+        lost = [placed for placed in trials if placed.reason == reason]
+        named = _few(map(_lost_part, lost))
         audit.losses.append(f"{_count(lost, 'trial')} lost ({reason}): {named}.")
+
+
+def _lost_part(placed: PlacedTrial) -> str:
+    lost = [name for name, reason in zip(EPOCHED, placed.epoch_reasons, strict=True) if reason]
+    only = f" (only the {lost[0]}'s epoch)" if len(lost) == 1 else ""
+    return f"block {placed.trial.block}, trial {placed.trial.trial}{only}"
+
+
+def _try_cleaning(audit: Audit, session: Session, alignment: Alignment, erp: Erp) -> None:
+    from .person import check_enough_is_kept, clean_person
+
+    try:
+        quality = clean_person(session, alignment, erp).quality
+    except TdlabError as error:
+        audit.losses.append(f"The FRN cannot be measured: {error}.")
+        audit.cells = {cell: (0, played) for cell, (_, played) in audit.cells.items()}
+        return
+    if bad := ", ".join(f"{name} ({fault})" for name, fault in quality.bad_channels.items()):
+        audit.notes.append(f"The analysis will do without these bad channels: {bad}.")
+    try:
+        check_enough_is_kept(quality, erp)
+    except TdlabError as error:
+        audit.notes.append(f"For eyes or movement, `erp` will leave this person out: {error}.")
 
 
 def _check_file(audit: Audit, placement: Placement, alignment: Alignment, session: Session) -> None:
@@ -132,9 +181,23 @@ def _check_file(audit: Audit, placement: Placement, alignment: Alignment, sessio
             shifted=len(placement.shifted),
             gaps=len(recording.gaps),
             lost_seconds=lost,
+            comparison=placement.comparison,
+            doubt_seconds=(doubt := _doubt(placement)),
         )
     )
-    audit.notes += [f"{name}: {note}." for note in recording.notes]
+    audit.notes += [f"{name}: {note}." for note in (*recording.notes, *placement.notes)]
+    audit.void_lags |= placement.void_lags
+    if (compared := placement.comparison) and (compared.missing or compared.shifted):
+        audit.notes.append(
+            f"{name}: of the triggers, {compared.missing} are missing and {compared.shifted} "
+            "shifted. The LSL markers and the other triggers place those onsets."
+        )
+    if doubt:
+        audit.notes.append(
+            f"{name}: the amplifier's time stamps are unsteady, so the onsets that they place may "
+            f"be off by up to {doubt * 1000:.1f} ms, and a loss shorter than that does not show. "
+            "TTL triggers would mend both."
+        )
     if extra := placement.extra:
         named = _few(f"code {code} at {at:.1f} s" for at, code in extra)
         audit.notes.append(f"{name}: {_count(extra, 'extra marker')}, never epoched: {named}.")
@@ -156,6 +219,15 @@ def _check_file(audit: Audit, placement: Placement, alignment: Alignment, sessio
                 f"{name}: it holds {_count(unknown, 'event')} that the journal lacks or gives "
                 f"otherwise: {_list(unknown)}. `tdlab audit --restore` mends the journal."
             )
+
+
+def _doubt(placement: Placement) -> float:
+    recording, compared = placement.recording, placement.comparison
+    uses_stamps = compared.missing if compared else placement.route == "stamps"
+    if not (isinstance(recording, LslRecording) and placement.samples and uses_stamps):
+        return 0.0
+    doubt = recording.timeline.resolution
+    return doubt if doubt > 1 / recording.rate else 0.0
 
 
 def _check_gaps(
@@ -183,12 +255,6 @@ def _check_streams(
     placed: Sequence[tuple[int, Event]],
     session: Session,
 ) -> None:
-    timeline = recording.timeline
-    if timeline.resolution > 2 / recording.rate:
-        audit.notes.append(
-            f"{name}: the amplifier's time stamps are unsteady, so a loss shorter than "
-            f"{timeline.resolution * 1000:.0f} ms would not show. TTL triggers would show it."
-        )
     during = [sample for sample, event in placed if _essential([event])]
     if not during:
         return

@@ -1,6 +1,5 @@
 """Place events by the sequence of trigger codes in a recording."""
 
-import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,10 +11,11 @@ from tdlab.errors import TdlabError
 from tdlab.store.journal import Event
 
 from .clocks import Indices, Times, running_median
-from .placement import NEAR, NO_MARKER, Placement
+from .placement import BY_TRIGGERS, NEAR, NO_MARKER, Foreign, Placement
 from .recording import Recording
 from .sequence import MAX_DRIFT, Marks, pair_up
 from .timeline import AFTER, BEFORE, IN_GAP, Gap
+from .triggers import Trigger
 
 # A USB box passes a code on within a millisecond or so.
 JITTER = 0.0015
@@ -26,17 +26,20 @@ ENOUGH = 24
 MAX_TRIGGERS = 500_000
 # Stands for the unknown time between two launches, so that no chain runs across a resume.
 BETWEEN_LAUNCHES = 1e6
+# A trigger shows on the first sample after it, half a sample late on average. It rounds to its own.
+HALF = 0.5 - 1e-6
 BESIDE_LOSS = "next to samples that were lost at an unknown moment"
 
 
 def place_by_codes(
-    recording: Recording, events: Sequence[Event], lags: Mapping[int, float]
+    recording: Recording, heard_codes: Sequence[Trigger], events: Sequence[Event]
 ) -> Placement:
-    placement, rate = Placement(recording, "trigger codes"), recording.rate
+    """A loss of samples that the triggers show is added to the recording's gaps."""
+    placement, rate = Placement(recording, BY_TRIGGERS), recording.rate
     times = _on_one_clock(events)
     sent = np.flatnonzero([event.by_ttl for event in events])
     codes = np.array([event.code for event in events if event.by_ttl], np.int64)
-    triggers = np.array(recording.triggers, np.int64).reshape(-1, 2)
+    triggers = np.array(heard_codes, np.int64).reshape(-1, 2)
     ours = triggers[np.isin(triggers[:, 1], codes)]
     if len(ours) > MAX_TRIGGERS:
         raise TdlabError(f"{recording.path}: past the limit of {MAX_TRIGGERS:,} triggers.")
@@ -44,7 +47,7 @@ def place_by_codes(
         Marks(times[sent], codes), Marks(ours[:, 0] / rate, ours[:, 1]), 2 / rate + 2 * JITTER
     )
     if len(ours) >= ENOUGH and len(pairs) < min(len(ours), len(sent)) / 2:
-        raise TdlabError(
+        raise Foreign(
             f"{recording.path}: not a recording of this session: only {len(pairs)} of its "
             f"{len(ours)} triggers follow the journal in code and timing. Is it another person's? "
             "Move it, or name it in eeg.skip."
@@ -52,12 +55,11 @@ def place_by_codes(
     if pairs:
         matched, heard = sent[[i for i, _ in pairs]], ours[[j for _, j in pairs], 0]
         due = _place(placement, events, times, matched, heard)
-        _explain_the_rest(placement, events, due, {tuple(ours[j].tolist()) for _, j in pairs})
-        for event in events:
-            if event.seq in due and event.seq not in placement.reasons:
-                # A trigger shows on the first sample after it, which rounding down evens out.
-                lag = lags.get(event.launch, 0.0) * event.by_ttl
-                placement.samples[event.seq] = math.floor(due[event.seq] + lag * rate + 1e-6)
+        used = {Trigger(*ours[j].tolist()) for _, j in pairs}
+        _explain_the_rest(placement, events, due, [t for t in heard_codes if t not in used])
+        placement.positions = {
+            seq: sample - HALF for seq, sample in due.items() if seq not in placement.reasons
+        }
     return placement
 
 
@@ -124,6 +126,9 @@ def _fit_clock(
     for doubt in (MAX_DRIFT, WANDER):
         level = offsets - drift * at
         steady = running_median(level, 2)
+        # No samples are ever gained, so a last trigger that is late is only that.
+        if len(steady) > 1 and steady[-1] > steady[-2] + tolerance + doubt * (at[-1] - at[-2]):
+            steady[-1] = steady[-2]
         jumps = np.abs(np.diff(steady)) > tolerance + doubt * np.diff(at)
         if doubt == WANDER:
             break
@@ -153,7 +158,7 @@ def _explain_the_rest(
     placement: Placement,
     events: Sequence[Event],
     due: Mapping[int, float],
-    used: set[tuple[int, ...]],
+    unpaired: Sequence[Trigger],
 ) -> None:
     """An unpaired trigger is a shifted one, a key press's marker, or extra."""
     rate = placement.recording.rate
@@ -161,9 +166,7 @@ def _explain_the_rest(
     for event in events:
         if event.seq in due and event.seq not in placement.marked:
             waiting[event.code].append((due[event.seq], event.seq, event.by_ttl))
-    for sample, code in placement.recording.triggers:
-        if (sample, code) in used:
-            continue
+    for sample, code in unpaired:
         at = bisect_left(waiting[code], (sample,))
         near = min(
             waiting[code][max(at - 1, 0) : at + 1], key=lambda n: abs(n[0] - sample), default=None

@@ -11,7 +11,7 @@ from tdlab.rig.markers import CODES, EVENTS
 from tdlab.store.journal import Event
 
 from .clocks import Times
-from .placement import NEAR, Placement
+from .placement import BY_STAMPS, NEAR, Placement
 from .streams import LslRecording, marker_texts
 from .timeline import SPAN
 from .xdf import Stream
@@ -49,11 +49,10 @@ def place_by_time(
     recording: LslRecording,
     markers: Sequence[Stream],
     events: Sequence[Event],
-    lags: Mapping[int, float],
 ) -> Placement | None:
     """None if the recorder rewrote the markers' stamps, so that they name no journal time."""
     timeline = recording.timeline
-    placement = Placement(recording, "LSL time")
+    placement = Placement(recording, BY_STAMPS, "stamps", has_lsl_markers=True)
     placement.drift_ppm = (timeline.rate / recording.rate - 1) * 1e6
     by_code = defaultdict(list)
     for event in sorted(events, key=lambda event: event.time):
@@ -75,12 +74,11 @@ def place_by_time(
         mine = [event for event in events if event.launch == launch]
         times = np.array([event.time for event in mine])
         marked, offset = np.array(sorted(known.items())).T
-        lag = np.array([lags.get(launch, 0.0) * event.by_ttl for event in mine])
-        found = timeline.locate(times + np.interp(times, marked, offset) + lag)
+        found = timeline.locate(times + np.interp(times, marked, offset))
         known_clock = (_distance(times, marked) < REACH) | (np.abs(offset).max() < SAME)
         for event, where, trusted in zip(mine, found, known_clock, strict=True):
-            if trusted and isinstance(where, int):
-                placement.samples[event.seq] = where
+            if trusted and isinstance(where, float):
+                placement.positions[event.seq] = where
             elif event.seq in placement.marked and isinstance(where, str):
                 placement.reasons[event.seq] = where
     _check_overlap(recording, markers, placement)
@@ -149,14 +147,14 @@ def _check_overlap(
     recording: LslRecording, markers: Sequence[Stream], placement: Placement
 ) -> None:
     timeline = recording.timeline
-    measurable = placement.samples and recording.n_samples > SPAN * recording.rate
+    measurable = placement.positions and recording.n_samples > SPAN * recording.rate
     if measurable and abs(timeline.rate / recording.rate - 1) > MAX_RATE_ERROR:
         raise TdlabError(
             f"{recording.path}: the stream declares {recording.rate:g} Hz, but its samples came at "
             f"{timeline.rate:.1f} Hz. It loses samples all the time, or its rate is wrong."
         )
     # A trial's worth of markers can follow an amplifier's death, before the task pauses.
-    if len(placement.marked) > 12 and not placement.samples:
+    if len(placement.marked) > 12 and not placement.positions:
         stamps = np.concatenate([stream.stamps for stream in markers])
         start, end = timeline.courses[0][1][0], timeline.courses[-1][1][-1]
         if (apart := max(stamps.min() - end, start - stamps.max())) > 12 * DELIVERY:

@@ -1,6 +1,6 @@
 """Cleaning epochs: bad channels, the eyes, the reference, and rejection."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import mne
@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
+from tdlab.rig.amplifier.channels import MONTAGE
 
-from .bad_channels import FLAT_MICROVOLTS, find_bad_channels, flat_channels
-from .channels import MONTAGE
+from .bad_channels import find_bad_channels, flat_channels
 from .epochs import Cuts
 from .erp_settings import RATE, Erp
 from .filtering import Samples
@@ -41,26 +41,25 @@ def clean(
     info: mne.Info,
     erp: Erp,
     online_reference: Collection[str] = (),
-    known_bad: Collection[str] = (),
+    known_bad: Mapping[str, str] | None = None,
 ) -> Cleaned:
     """Clean the epochs in place. Each step is linear, so together they are one matrix.
 
-    An `online_reference` channel is flat by design, not by fault.
+    An `online_reference` channel is flat by design. `known_bad` gives channels with their faults.
     """
     names = np.array(info.ch_names)
     is_eog = np.array(info.get_channel_types()) == "eog"
     is_silent = np.isin(names, list(online_reference))
-    if len(cuts.snippets) < MIN_SNIPPETS:
-        raise TdlabError(f"under {MIN_SNIPPETS} seconds of the task were recorded")
+    is_short = len(cuts.snippets) < MIN_SNIPPETS
 
     some = cuts.snippets[:: max(1, len(cuts.snippets) // JUDGED_SNIPPETS)]
-    bad = dict.fromkeys(names[flat_channels(some) & ~is_silent].tolist(), "flat")
-    bad |= dict.fromkeys(known_bad, "named in the settings")
+    flat = [] if is_short else names[flat_channels(some) & ~is_silent].tolist()
+    bad = dict.fromkeys(flat, "flat") | dict(known_bad or {})
     good = ~np.isin(names, list(bad))
     sources = find_eye_sources(cuts, names.tolist(), is_eog, good)
     judged = good & ~is_eog & ~is_silent
     eyeless = _without(sources, is_eog)[judged].astype(np.float32) @ some
-    if failing := find_bad_channels(eyeless, names[judged].tolist()):
+    if not is_short and (failing := find_bad_channels(eyeless, names[judged].tolist())):
         bad |= failing
         good = ~np.isin(names, list(bad))
         sources = find_eye_sources(cuts, names.tolist(), is_eog, good)
@@ -70,7 +69,7 @@ def clean(
     referencing = np.eye(len(names)) - np.outer(~is_eog, np.isin(names, reference) / len(reference))
     mending = referencing @ _interpolation(info, names[~good & ~is_eog].tolist())
 
-    status = _apply(mending @ _without(sources, is_eog), cuts.epochs, judged & good, ~is_eog, erp)
+    status = _apply(mending @ _without(sources, is_eog), cuts.epochs, ~is_eog, erp)
     components = [
         Component(source.kind, source.eog_correlation, (mending @ source.pattern).tolist())
         for source in sources
@@ -80,7 +79,11 @@ def clean(
         notes.append(f"The reference is {' and '.join(reference)} alone: the rest of it is bad.")
     if erp.ica and not (is_eog & good).any():
         notes.append("With no working EOG, the frontal channels stood in for it.")
-    if erp.ica and not sources:
+    if is_short:
+        notes.append(
+            f"Under {MIN_SNIPPETS} s of EEG are too few to find the eyes or noisy channels."
+        )
+    elif erp.ica and not sources:
         notes.append("No ocular component was found, so none was removed.")
     return Cleaned(cuts.epochs, status, bad, components, notes)
 
@@ -121,15 +124,12 @@ def _interpolation(info: mne.Info, bad: list[str]) -> Array:
     return np.asarray(probe.interpolate_bads(origin=(0.0, 0.0, 0.04), verbose="error").data)
 
 
-def _apply(
-    matrix: Array, epochs: Samples, live: NDArray[np.bool_], is_eeg: NDArray[np.bool_], erp: Erp
-) -> list[str]:
+def _apply(matrix: Array, epochs: Samples, is_eeg: NDArray[np.bool_], erp: Erp) -> list[str]:
     """Clean a batch at a time, while it is in the processor's cache, and judge each epoch."""
     status = []
     for first in range(0, len(epochs), BATCH):
         batch = epochs[first : first + BATCH]
-        flat = (np.ptp(batch, axis=2)[:, live] < FLAT_MICROVOLTS).any(axis=1)
         batch[:] = matrix.astype(np.float32) @ batch
         large = (np.ptp(batch, axis=2)[:, is_eeg] > erp.reject_microvolts).any(axis=1)
-        status += np.select([large, flat], ["too large a swing", "a flat channel"], KEPT).tolist()
+        status += np.where(large, "too large a swing", KEPT).tolist()
     return status

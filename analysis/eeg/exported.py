@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tdlab.errors import TdlabError
+from tdlab.rig.amplifier.channels import MASTOIDS, sites
 from tdlab.settings import load_settings
 from tdlab.store.files import read_text
 from tdlab.store.journal import Event
 from tdlab.store.tables import Table, read_table
 
-from .channels import name_channels
-from .placement import Placement
+from .placement import Foreign, Placement
 from .recording import Recording
 from .settings import ReadingSettings
 from .timeline import Gap
@@ -24,6 +24,7 @@ from .vendors import read_vendor_file
 
 # The key of the EEG sidecar that names the session, and so marks a recording as an export's.
 SESSION_KEY = "TdlabSession"
+STAND_INS_KEY = "TdlabMastoids"
 GAP = "BAD_gap"
 KINDS = {"EEG": "eeg", "EOG": "eog", "MISC": "misc", "ECG": "misc", "EMG": "misc"}
 MAX_SIDECAR_BYTES = 1_000_000
@@ -53,10 +54,12 @@ def read_exported(path: Path) -> ExportedRecording | None:
 
     plain = read_vendor_file(path, load_settings(ReadingSettings).eeg)
     recording = ExportedRecording(**vars(plain), uid=str(about[SESSION_KEY]))
-    recording.names = list(plain.source.labels)
+    recording.names = plain.labels
     recording.kinds = _kinds(sidecar(path, "channels.tsv"), recording.names)
     if about.get("EEGReference") in recording.names:
         recording.reference = about["EEGReference"]
+    if isinstance(stated := about.get(STAND_INS_KEY), dict):
+        recording.stand_ins = {name: str(stated[name]) for name in MASTOIDS if name in stated}
     required = ["trial_type", "sample", "seq", "value", "lost_seconds"]
     _read_events(read_table(sidecar(path, "events.tsv"), required), recording)
     return recording
@@ -71,7 +74,7 @@ def _kinds(file: Path, names: Sequence[str]) -> list[str]:
     if lacking := [name for name in names if name not in kinds]:
         raise TdlabError(f"{file}: it lacks {', '.join(lacking)}.")
     for name in names:
-        if kinds[name] == "eeg" and name_channels([name], {}).kinds != ["eeg"]:
+        if kinds[name] == "eeg" and name not in sites().values():
             raise TdlabError(f"{file}: {name} has the type EEG, but is no 10-05 site.")
     return [kinds[name] for name in names]
 
@@ -95,7 +98,7 @@ def _read_events(table: Table, recording: ExportedRecording) -> None:
 def place_as_exported(recording: ExportedRecording, uid: str, events: Sequence[Event]) -> Placement:
     """The samples of the export's events table, which include the display's lag."""
     if recording.uid != uid:
-        raise TdlabError(
+        raise Foreign(
             f"{recording.path}: not a recording of this session: it was exported from session "
             f"{recording.uid}, and this is {uid}. Is it another person's?"
         )
@@ -107,4 +110,4 @@ def place_as_exported(recording: ExportedRecording, uid: str, events: Sequence[E
                 f"with the value {mark.code}."
             )
     samples = {seq: mark.sample for seq, mark in recording.marks.items()}
-    return Placement(recording, "the export's events table", samples, marked=set(samples))
+    return Placement(recording, "the export's events table", samples=samples, marked=set(samples))

@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
+import mne
 import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
 from tdlab.store.session import Session
 
-from .align import align
+from .align import Alignment, align
 from .cache import Measured, PersonFiles, fingerprint
 from .clean import channel_info, clean
 from .contrasts import epoch_rows
 from .epochs import Cuts, cut
 from .erp_settings import Erp, ErpSettings
 from .fif import write_epochs, write_evokeds
+from .filtering import Samples
 from .quality import KEPT, Quality
-from .read import source_files
+from .read import settings_of, source_files
 from .recording import Recording
-from .trials import PlacedTrial, place_trials
+from .trials import PlacedTrial, judge_trials
 from .vendors import RawSource
 
 TRIAL_COLUMNS = ("block", "trial", "start_correct", "cue", "second_correct", "reward")
@@ -28,23 +31,46 @@ TRIAL_COLUMNS = ("block", "trial", "start_correct", "cue", "second_correct", "re
 LOAD_BYTES = 1_000_000_000
 
 
+class CleanedPerson(NamedTuple):
+    rows: pd.DataFrame  # two for each complete trial, each with its `status`
+    cut_rows: pd.Index  # of those that `epochs` holds, in its order
+    epochs: Samples
+    info: mne.Info
+    quality: Quality
+
+
 def measure_person(session: Session, settings: ErpSettings, files: PersonFiles) -> Measured:
     """Clean and measure, and write the MNE files. A `TdlabError` says why that cannot be done."""
-    erp, participant = settings.erp, session.info.participant
+    erp, eeg = settings.erp, settings_of(session, settings.eeg)
     # Before the work, so that a recording which is still growing counts as changed next time.
     key = fingerprint(session, settings)
-    alignment = align(session, settings.eeg)
-    if _reads_other_files(alignment.recordings, source_files(session.folder, settings.eeg)):
+    alignment = align(session, eeg)
+    if _reads_other_files(alignment.recordings, source_files(session.folder, eeg)):
         key += " and files that are not watched"
-    placed = place_trials(session, alignment, before=-erp.epoch[0], after=erp.epoch[1])
+    rows, cut_rows, epochs, info, quality = clean_person(session, alignment, erp)
+    check_enough_is_kept(quality, erp)
+
+    at_sites = np.full((len(rows), len(erp.sites), len(erp.times)), np.nan, np.float32)
+    at_sites[cut_rows] = epochs[:, [quality.channels.index(site) for site in erp.sites]]
+    at_sites[rows.status != KEPT] = np.nan
+    rows[list(erp.sites)] = at_sites[:, :, erp.in_window].mean(axis=2, dtype=float)
+    rows["simulated"] = quality.simulated
+    write_epochs(files.epochs, epochs, rows.loc[cut_rows], info, erp)
+    write_evokeds(files.evokeds, epochs, rows.loc[cut_rows], info, erp)
+    return Measured(rows, at_sites[:, 0].copy(), quality, key)
+
+
+def clean_person(session: Session, alignment: Alignment, erp: Erp) -> CleanedPerson:
+    """Cut and clean the usable epochs. The audit does this too, and so foretells the analysis."""
+    named_bad = erp.bad_channels_of(session.info.participant)
+    placed, faulty = judge_trials(session, alignment, -erp.epoch[0], erp.epoch[1], named_bad)
     rows = _rows(session, placed)
     onsets = _onsets(placed)
     if onsets.empty:
         reasons = "; ".join(rows.status.unique()) or "the session has no complete trial"
         raise TdlabError(f"no trial can be used: {reasons}")
     recordings = {index: alignment.recordings[index] for index in onsets.recording.unique()}
-    known_bad = erp.bad_channels_of(participant)
-    kinds = _shared_channels(list(recordings.values()), erp, known_bad)
+    kinds = _shared_channels(list(recordings.values()), erp, named_bad)
     names = list(kinds)
 
     cuts = _joined(
@@ -55,17 +81,14 @@ def measure_person(session: Session, settings: ErpSettings, files: PersonFiles) 
     )
     info = channel_info(names, list(kinds.values()))
     online_reference = {recording.reference for recording in recordings.values()}
+    known_bad = {name: fault for name, fault in faulty.items() if name in kinds}
+    known_bad |= dict.fromkeys(named_bad, "named in the settings")
     cleaned = clean(cuts, info, erp, [n for n in names if n in online_reference], known_bad)
 
     rows.loc[onsets.index, "status"] = cleaned.status
-    at_sites = np.full((len(rows), len(erp.sites), len(erp.times)), np.nan, np.float32)
-    at_sites[onsets.index] = cleaned.epochs[:, [names.index(site) for site in erp.sites]]
-    at_sites[rows.status != KEPT] = np.nan
-    rows[list(erp.sites)] = at_sites[:, :, erp.in_window].mean(axis=2, dtype=float)
-
     lost = rows.status[rows.status != KEPT].value_counts()
     quality = Quality(
-        participant,
+        session.info.participant,
         session.info.simulated or alignment.simulated,
         min(recording.rate for recording in recordings.values()),
         names,
@@ -76,12 +99,9 @@ def measure_person(session: Session, settings: ErpSettings, files: PersonFiles) 
         kept=len(rows) - int(lost.sum()),
         lost={reason: int(count) for reason, count in lost.items()},
         notes=cleaned.notes,
+        stand_ins={name: site for r in recordings.values() for name, site in r.stand_ins.items()},
     )
-    _check_enough_is_kept(quality, erp)
-    rows["simulated"] = quality.simulated
-    write_epochs(files.epochs, cleaned.epochs, rows.loc[onsets.index], info, erp)
-    write_evokeds(files.evokeds, cleaned.epochs, rows.loc[onsets.index], info, erp)
-    return Measured(rows, at_sites[:, 0].copy(), quality, key)
+    return CleanedPerson(rows, onsets.index, cleaned.epochs, info, quality)
 
 
 def _reads_other_files(recordings: Sequence[Recording], watched: Sequence[Path]) -> bool:
@@ -95,7 +115,7 @@ def _rows(session: Session, placed: Sequence[PlacedTrial]) -> pd.DataFrame:
     trials = pd.DataFrame({c: [getattr(p.trial, c) for p in placed] for c in TRIAL_COLUMNS})
     trials.insert(0, "participant", session.info.participant)
     rows = epoch_rows(trials, session.info.settings["task"]["trials_per_block"])
-    return rows.assign(status=[p.reason for p in placed for _ in range(2)])
+    return rows.assign(status=[reason for p in placed for reason in p.epoch_reasons])
 
 
 def _onsets(placed: Sequence[PlacedTrial]) -> pd.DataFrame:
@@ -105,7 +125,7 @@ def _onsets(placed: Sequence[PlacedTrial]) -> pd.DataFrame:
             (2 * index + step, trial.recording, onset)
             for index, trial in enumerate(placed)
             for step, onset in enumerate((trial.cue, trial.feedback))
-            if not trial.reason
+            if not trial.epoch_reasons[step]
         ],
         columns=["row", "recording", "onset"],
     )
@@ -126,8 +146,8 @@ def _shared_channels(
                 raise TdlabError(
                     f"{recording.path.name} has no channel {', '.join(missing)}, which erp.{key} "
                     f"names (it has {', '.join(_kinds(recording)) or 'no EEG channel by name'}). "
-                    "Map your names under [eeg.channels]; if the amplifier measured against it, "
-                    "set eeg.online_reference"
+                    "Name your cap as eeg.cap, or map your names under [eeg.channels]; if the "
+                    "amplifier measured against it, set eeg.online_reference"
                 )
         if recording.rate <= 2.1 * erp.lowpass:
             raise TdlabError(
@@ -151,6 +171,7 @@ def _cut_recording(
 ) -> Cuts:
     def cut_channels(group: list[str]) -> Cuts:
         samples, parts = recording.load(group), []
+        recording.faults.bridge(samples, group)
         for start, stop in recording.stretches():
             if (inside := onsets.between(start, stop - 1)).any():
                 events = onsets[inside].to_numpy() - start, codes[inside].to_numpy()
@@ -170,7 +191,7 @@ def _joined(parts: Sequence[Cuts]) -> Cuts:
     return Cuts(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
 
 
-def _check_enough_is_kept(quality: Quality, erp: Erp) -> None:
+def check_enough_is_kept(quality: Quality, erp: Erp) -> None:
     if quality.kept < max(erp.min_kept * quality.recorded, 1):
         losses = ", ".join(f"{count} for {reason}" for reason, count in quality.lost.items())
         raise TdlabError(

@@ -33,6 +33,7 @@ class Quality:
     kept: int
     lost: dict[str, int]  # by reason
     notes: list[str]
+    stand_ins: dict[str, str]  # for a mastoid, the site that was used in its place
 
 
 def quality_table(people: Iterable[Quality], left_out: Mapping[str, str]) -> pd.DataFrame:

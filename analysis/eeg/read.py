@@ -3,12 +3,14 @@
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
+from tdlab.rig.amplifier.channels import name_channels
+from tdlab.settings import load_settings, with_stored
 from tdlab.store.files import check_size
+from tdlab.store.session import INFO, Session
 
-from .channels import name_channels
 from .exported import read_exported
 from .recording import Recording
 from .settings import EegSettings, ReadingSettings
@@ -18,17 +20,10 @@ from .xdf import MAX_RECORDING_BYTES
 
 SUFFIXES = (".xdf", *FORMATS)
 SIDECARS = (
-    ".eeg",
-    ".vmrk",
-    ".dat",
-    ".seg",
-    ".fdt",
-    ".dpa",
-    ".dpo",
-    ".cef",
-    ".ceo",
-    ".tsv",
-    "_eeg.json",
+    *(".eeg", ".vmrk", ".seg"),  # BrainVision
+    *(".dpa", ".dpo", ".cef", ".ceo", ".dap", ".rs3"),  # Curry
+    *(".fdt", ".evt"),  # EEGLAB, ANT Neuro
+    *(".tsv", "_eeg.json"),  # an export
 )
 _MNE_RESULT = re.compile(r"[-_](epo|ave|ica|eve|cov)\.fif$")
 
@@ -43,19 +38,28 @@ def read_recording(
         return exported
     recording: Recording
     if path.suffix.lower() == ".xdf":
-        recording = read_streams(path, settings.stream, stream_type)
+        recording = read_streams(path, settings.stream, stream_type, settings.scale)
     elif path.suffix.lower() in FORMATS:
         recording = read_vendor_file(path, settings)
     else:
         raise TdlabError(f"{path}: not a recording. These are: {', '.join(SUFFIXES)}.")
     try:
-        recording.names, recording.kinds, recording.reference = name_channels(
-            recording.source.labels, settings.channels, settings.online_reference
-        )
+        channels = name_channels(recording.labels, settings, recording.reference or "")
     except TdlabError as error:
         raise TdlabError(f"{path}: {error}") from None
+    recording.names, recording.kinds, recording.reference, recording.stand_ins = channels
     recording.scale = settings.scale
     return recording
+
+
+def settings_of(session: Session, given: EegSettings | None = None) -> EegSettings:
+    """The [eeg] settings that a session last ran with, but for the keys that `given` names."""
+    given = given or load_settings(ReadingSettings).eeg
+    return with_stored(given, last_rig(session).get("eeg", {}), str(session.folder / INFO))
+
+
+def last_rig(session: Session) -> dict[str, Any]:
+    return session.info.launches[-1].rig if session.info.launches else {}
 
 
 def find_recordings(folder: Path, settings: EegSettings) -> list[Path]:
@@ -63,7 +67,7 @@ def find_recordings(folder: Path, settings: EegSettings) -> list[Path]:
     return [
         path
         for path in source_files(folder, settings)
-        if path.suffix.lower() in SUFFIXES and not _is_later_part(path)
+        if path.suffix.lower() in SUFFIXES and not _is_companion(path)
     ]
 
 
@@ -81,7 +85,11 @@ def source_files(folder: Path, settings: EegSettings) -> list[Path]:
     )
 
 
-def _is_later_part(path: Path) -> bool:
-    """MNE splits a large `raw.fif` into `raw-1.fif` and so on, and reads them all as one."""
+def _is_companion(path: Path) -> bool:
+    """Whether it is read through another file."""
+    if path.suffix.lower() == ".dat":
+        # Curry 7's samples, or else BrainVision's, or anything at all.
+        return not path.with_suffix(".dap").exists()
+    # MNE splits a large `raw.fif` into `raw-1.fif` and so on, and reads them all as one.
     first = re.sub(r"-\d+\.fif$", ".fif", path.name)
     return first != path.name and path.with_name(first).exists()

@@ -1,5 +1,6 @@
 """What the ERP analysis hands back."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -103,7 +104,7 @@ class ErpResult:
             f"{erp.highpass:g}–{erp.lowpass:g} Hz (zero-phase Hamming-window FIR). {ocular} Bad "
             f"channels ({_span([len(q.bad_channels) for q in people])} a person) were interpolated "
             f"by spherical splines, and the EEG was referenced to the mean of "
-            f"{' and '.join(erp.reference)}. Epochs ran from {erp.epoch[0] * 1000:g} to "
+            f"{self._reference()}. Epochs ran from {erp.epoch[0] * 1000:g} to "
             f"{erp.epoch[1] * 1000:g} ms around each cue and feedback at {RATE:g} Hz, less the "
             f"mean before the onset. Those spanning more than {erp.reject_microvolts:g} µV in any "
             f"EEG channel were rejected; {kept:.1%} of all epochs were kept. The FRN was the mean "
@@ -112,6 +113,20 @@ class ErpResult:
             "minus the positive cue after a correct start. Repeated-measures ANOVAs used the "
             "Greenhouse-Geisser correction."
         )
+
+    def _reference(self) -> str:
+        """The electrodes that really served, and for how many people where those differ."""
+        names = self.settings.erp.reference
+        uses = Counter(
+            " and ".join(
+                q.stand_ins.get(name, name) for name in names if name not in q.bad_channels
+            )
+            + (", standing in for the mastoids" if q.stand_ins.keys() & names else "")
+            for q in self.quality.values()
+        )
+        if len(uses) == 1:
+            return next(iter(uses))
+        return ", or of ".join(f"{sites} (n = {count})" for sites, count in uses.most_common())
 
     def _files(self, participant: str) -> PersonFiles:
         if participant not in self.quality:

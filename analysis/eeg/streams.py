@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
-from tdlab.rig.channel_quality import MICROVOLTS
-from tdlab.rig.markers import EVENTS
+from tdlab.rig.amplifier.description import Description, amplifier_name, describe_stream
+from tdlab.rig.markers import CODES, EVENTS
 
 from . import triggers
 from .clocks import runs
@@ -20,6 +20,7 @@ from .timeline import Timeline, build_timeline
 from .xdf import Stream, read_xdf
 
 FROZEN = 0.5  # seconds
+SAME_STAMP = 2e-6
 
 
 class NoSamples(TdlabError):
@@ -27,27 +28,12 @@ class NoSamples(TdlabError):
 
 
 class StreamSource:
-    """The channels of a stream, less its trigger channels."""
-
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: Stream, scale: float) -> None:
         self.stream = stream
-        labels, units = stream.labels, stream.units
-        self.trigger_columns = [
-            column for column, label in enumerate(labels) if triggers.CHANNEL.fullmatch(label)
-        ]
-        self.columns = [c for c in range(stream.count) if c not in self.trigger_columns]
-        self.labels = [labels[column] for column in self.columns]
-        try:
-            # Connectors that send whole numbers say what one step is worth.
-            steps = [float(step or 1) for step in stream.channel_info("scaling_factor")]
-        except ValueError as error:
-            raise TdlabError(f"{stream.path}: a scaling_factor is no number: {error}.") from None
-        self.microvolts = np.array(
-            [MICROVOLTS.get(units[column].lower(), 1.0) * steps[column] for column in self.columns]
-        )
+        self.inputs, self.trigger_columns, self.reference = _described(stream, scale)
 
     def blocks(self, picks: list[int], start: int, stop: int) -> Iterator[NDArray[Any]]:
-        columns = [self.columns[pick] for pick in picks]
+        columns = [self.inputs[pick].column for pick in picks]
         return (block.T[columns] for block in self.stream.blocks(slice(start, stop)))
 
 
@@ -58,13 +44,13 @@ class LslRecording(Recording):
     others: list[Stream]
 
 
-def read_streams(path: Path, name: str, kind: str) -> LslRecording:
+def read_streams(path: Path, name: str, kind: str, scale: float) -> LslRecording:
     """The recording in the stream of this name or source ID; with no name, of this type."""
     file = read_xdf(path)
     parts = _choose(path, file.streams, name, kind)
     stream = _joined([_without_blanks(part) for part in parts])
-    source = StreamSource(stream)
-    if not (len(stream.places) and source.labels):
+    source = StreamSource(stream, scale)
+    if not (len(stream.places) and source.inputs):
         raise NoSamples(f"{path}: the stream {stream.name!r} holds no samples.")
     timeline = build_timeline(stream.stamps, stream.rate)
     others = [other for other in file.streams if all(other is not part for part in parts)]
@@ -72,24 +58,44 @@ def read_streams(path: Path, name: str, kind: str) -> LslRecording:
     found: set[triggers.Trigger] = set()
     for column in source.trigger_columns:
         values = np.concatenate([block[:, column].copy() for block in stream.blocks()])
-        found.update(triggers.from_channel(values))
+        found.update(triggers.from_channel(values, stream.rate))
     for other in others:
-        if other.kind.lower() == "markers" and other.name != EVENTS and len(other.places):
-            marks = zip(timeline.locate(other.stamps), marker_texts(other), strict=True)
-            found.update(triggers.from_marks((at, t) for at, t in marks if isinstance(at, int)))
+        is_ours = other.name.startswith((CODES, EVENTS))
+        if other.kind.lower() == "markers" and not is_ours:
+            found.update(marked_triggers(other, stream, timeline))
     return LslRecording(
         path,
         stream.rate,
         len(stream.places),
         source,
-        timeline.gaps,
+        list(timeline.gaps),
         sorted(found),
+        amplifier_name(stream.name, stream.rate),
         stream.simulated,
         file.damage,
+        reference=source.reference,
         stream=stream,
         timeline=timeline,
         others=others,
     )
+
+
+def marked_triggers(markers: Stream, eeg: Stream, timeline: Timeline) -> list[triggers.Trigger]:
+    """The codes in a stream of markers, each at its sample of the amplifier's stream."""
+    if not len(markers.places):
+        return []
+    samples = timeline.locate(markers.stamps)
+    # An amplifier's program stamps a trigger as it stamps that sample, however unsteady the two.
+    order = np.argsort(eeg.own_stamps, kind="stable")
+    after = np.searchsorted(eeg.own_stamps, markers.own_stamps - SAME_STAMP, sorter=order)
+    nearest = order[after.clip(0, len(order) - 1)]
+    same = np.abs(eeg.own_stamps[nearest] - markers.own_stamps) <= SAME_STAMP
+    if same.mean() > 0.5:
+        for index in np.flatnonzero(same).tolist():
+            samples[index] = int(nearest[index])
+    marks = zip(samples, marker_texts(markers), strict=True)
+    placed = ((round(at), text) for at, text in marks if not isinstance(at, str))
+    return triggers.from_marks(placed, eeg.rate)
 
 
 def marker_texts(stream: Stream) -> list[str]:
@@ -98,6 +104,13 @@ def marker_texts(stream: Stream) -> list[str]:
 
 def is_signal(stream: Stream) -> bool:
     return stream.dtype is not None and stream.rate >= 1
+
+
+def _described(stream: Stream, scale: float) -> Description:
+    try:
+        return describe_stream(stream.header, scale)
+    except TdlabError as error:
+        raise TdlabError(f"{stream.path}: {error}") from None
 
 
 def _choose(path: Path, streams: Sequence[Stream], name: str, kind: str) -> list[Stream]:
@@ -125,9 +138,7 @@ def _choose(path: Path, streams: Sequence[Stream], name: str, kind: str) -> list
 
 def _continues(first: Stream, second: Stream) -> bool:
     def layout(stream: Stream) -> tuple[object, ...]:
-        steps = stream.channel_info("scaling_factor")
-        described = (stream.labels, stream.units, steps, stream.simulated)
-        return stream.name, stream.rate, stream.dtype, described
+        return stream.name, stream.rate, stream.dtype, stream.simulated, _described(stream, 1.0)
 
     follows = first.stamps[-1] < second.stamps[0] and first.places[-1] < second.places[0]
     return bool(follows) and layout(first) == layout(second)

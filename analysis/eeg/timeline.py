@@ -15,6 +15,11 @@ from .clocks import Times, follow, running_median, runs
 
 BIN = 0.5  # seconds of samples whose median lateness is one level
 HICCUP = 10  # bins: lateness that passes within this many is no loss
+# A program that polls its amplifier stamps samples at the ticks of a timer. As the two drift apart,
+# the stamps slip by a tick now and then, with nothing lost. Most timers tick within the first of
+# these; Windows' own ticks within the second, and shows by slipping evenly.
+FAST_TICK, SLOW_TICK = 0.0025, 0.0165
+CRYSTAL = 100e-6  # how far an amplifier's pace lies from a computer's, at most
 SPAN = 20.0  # seconds over which the amplifier's pace counts as constant
 
 BEFORE = "before the recording began"
@@ -38,12 +43,12 @@ class Timeline:
     courses: list[tuple[Times, Times]]  # for each stretch: knots of samples, and their times
     doubts: list[tuple[int, int]]  # first and last sample
 
-    def locate(self, times: Times) -> list[int | str]:
-        """The nearest sample to each time, or why there is none."""
-        samples, claims = np.zeros(len(times), np.int64), np.zeros(len(times), np.int64)
+    def locate(self, times: Times) -> list[float | str]:
+        """Where each time lies, in samples and their fractions, or why it lies nowhere."""
+        samples, claims = np.zeros(len(times)), np.zeros(len(times), np.int64)
         for knots, course in self.courses:
             inside = (times > course[0]) & (times < course[-1])
-            samples[inside] = np.rint(np.interp(times[inside], course, knots))
+            samples[inside] = np.interp(times[inside], course, knots)
             claims += inside
         for first, last in self.doubts:
             claims[(claims > 0) & (samples >= first) & (samples <= last)] = 2
@@ -64,7 +69,8 @@ def build_timeline(stamps: Times, declared_rate: float) -> Timeline:
     period = max(period + drift / size, period / 1000)
     lateness = stamps - index * period
     levels = running_median(_levels(lateness, size), HICCUP)
-    resolution = max(0.6 * period, 6 * noise)
+    tick = _tick(lateness, levels, size * period)
+    resolution = max(0.6 * period, 6 * noise, tick)
 
     # Neighbouring steps count as one; what lies between them ends up in doubt.
     steps = runs(np.abs(np.diff(levels)) > resolution)
@@ -82,6 +88,20 @@ def build_timeline(stamps: Times, declared_rate: float) -> Timeline:
     seconds = sum(float(times[-1] - times[0]) for _, times in courses)
     doubts = _doubts(lateness - steady, size, steps, max(period, resolution))
     return Timeline(len(stamps) / max(seconds, period), resolution, gaps, courses, doubts)
+
+
+def _tick(lateness: Times, levels: Times, bin_seconds: float) -> float:
+    """The largest slip that a timer explains, where the samples are stamped as they arrive."""
+    if np.mean(np.abs(np.diff(lateness[:100_000], prepend=lateness[0])) > 1e-6) < 1e-3:
+        return 0.0
+    slips = np.array(runs(np.abs(np.diff(levels)) > FAST_TICK)).reshape(-1, 2)
+    if len(slips) < 3:
+        return FAST_TICK
+    sizes, apart = levels[slips[:, 1]] - levels[slips[:, 0]], np.diff(slips[:, 0]) * bin_seconds
+    size, interval = float(np.median(sizes)), float(np.median(apart))
+    is_timers = abs(size) < min(SLOW_TICK, CRYSTAL * interval)
+    alike = np.isclose(sizes[1:], size, rtol=0.1) & np.isclose(apart, interval, rtol=0.1)
+    return 1.2 * abs(size) if is_timers and alike.mean() > 0.5 else FAST_TICK
 
 
 def _levels(values: Times, size: int) -> Times:

@@ -11,10 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
+from tdlab.rig.amplifier.description import (
+    MICROVOLTS,
+    TRIGGER_LABEL,
+    Input,
+    amplifier_name,
+)
+from tdlab.rig.amplifier.faults import is_plausible
 from tdlab.store.files import check_size
 
 from . import triggers
-from .recording import Recording, is_plausible, signal_sizes
+from .recording import Recording, signal_sizes
 from .settings import EegSettings
 from .timeline import Gap
 from .xdf import MAX_RECORDING_BYTES, check_channel_count
@@ -23,102 +30,129 @@ from .xdf import MAX_RECORDING_BYTES, check_channel_count
 FORMATS = {
     ".cnt": ("Neuroscan", "cnt"),
     ".cdt": ("Curry", "curry"),
+    ".dat": ("Curry", "curry"),
     ".vhdr": ("BrainVision", "brainvision"),
     ".bdf": ("BDF", "bdf"),
     ".edf": ("EDF", "edf"),
     ".set": ("EEGLAB", "eeglab"),
     ".fif": ("FIF", "fif"),
 }
+# ANT Neuro's files end in .cnt as Neuroscan's do, and begin with one of these.
+ANT, ANT_MAGIC = ("ANT Neuro", "ant"), (b"RIFF", b"RF64")
 BLOCK_VALUES = 1_000_000
 MAX_TEXT_BYTES = 50_000_000  # of a BrainVision header or marker file: a million markers
-_BREAK = re.compile(r"BAD_gap|BAD_ACQ_SKIP|\bboundary$|^New Segment", re.I)
+_BREAK = re.compile(
+    r"BAD_gap|BAD_ACQ_SKIP|\bboundary$|^New Segment|\bimpedance$|BAD_disconnection|"
+    r"Amplifier (dis|re)connected",
+    re.IGNORECASE,
+)
 
 
 class RawSource:
     """The channels of an MNE Raw, less its trigger channels."""
 
-    def __init__(self, raw: Any, path: Path) -> None:
-        self.raw, self.path = raw, path
+    def __init__(self, raw: Any, path: Path, kind: str, scale: float) -> None:
+        self.raw, self.path, self.kind = raw, path, kind
         types = raw.get_channel_types()
         self.trigger_rows = [
             row
             for row, name in enumerate(raw.ch_names)
-            if types[row] == "stim" or triggers.CHANNEL.fullmatch(name)
+            if types[row] == "stim" or TRIGGER_LABEL.fullmatch(name)
         ]
-        self.rows = [row for row in range(len(types)) if row not in self.trigger_rows]
-        self.labels: list[str] = [raw.ch_names[row] for row in self.rows]
-        self.microvolts = np.full(len(self.rows), 1e6)
+        self.inputs = [
+            Input(row, name, 1e6 * scale, *_own_unit(raw._orig_units.get(name, "")))
+            for row, name in enumerate(raw.ch_names)
+            if row not in self.trigger_rows
+        ]
 
     def blocks(self, picks: list[int], start: int, stop: int) -> Iterator[NDArray[Any]]:
-        return self.read([self.rows[pick] for pick in picks], start, stop)
+        return self.read([self.inputs[pick].column for pick in picks], start, stop)
 
     def read(self, rows: list[int], start: int, stop: int) -> Iterator[NDArray[Any]]:
         step = BLOCK_VALUES // len(self.raw.ch_names) + 1
         for first in range(start, stop, step):
-            with _reading(self.path):
+            with _reading(self.path, self.kind):
                 block = self.raw.get_data(rows, first, min(first + step, stop))
             yield block
 
 
+def _own_unit(stated: str) -> tuple[str, float]:
+    """Of a channel that holds no voltage. MNE leaves its values as they are, but for µS."""
+    if stated.lower() in MICROVOLTS:
+        return "", 1.0
+    return stated, 1e6 if stated in ("µS", "uS") else 1.0
+
+
 def read_vendor_file(path: Path, settings: EegSettings) -> Recording:
     if path.suffix.lower() == ".cnt":
-        source = _open_neuroscan(path, settings)
+        source = _open_cnt(path, settings)
     elif path.suffix.lower() == ".vhdr":
-        source = _open_brainvision(path)
+        source = _open_brainvision(path, settings)
     else:
-        source = _open(path)
+        source = _open(path, settings)
     raw = source.raw
     # Several formats keep their samples in files beside the one that is opened.
     for file in filter(None, raw.filenames):
         check_size(Path(file), MAX_RECORDING_BYTES)
     rate, count = float(raw.info["sfreq"]), int(raw.n_times)
-    if not (count and source.labels and 0 < rate < np.inf):
+    if not (count and source.inputs and 0 < rate < np.inf):
         raise TdlabError(f"{path}: it holds no samples.")
     samples = np.rint((raw.annotations.onset - raw.first_time) * rate).astype(int).tolist()
     marks = list(zip(samples, map(str, raw.annotations.description), strict=True))
-    found = set(triggers.from_marks(marks))
+    found = set(triggers.from_marks(marks, rate))
     for row in source.trigger_rows:
         values = np.concatenate([block[0] for block in source.read([row], 0, count)])
         # MNE takes a trigger channel that it does not know for microvolts, and scales it.
-        found.update(triggers.from_channel(values * 1e6 if values.max() < 1 else values))
+        found.update(triggers.from_channel(values * 1e6 if abs(values).max() < 1 else values, rate))
     breaks = {sample for sample, text in marks if _BREAK.search(text) and 0 < sample < count}
     gaps = [Gap(sample, None) for sample in sorted(breaks)]
-    return Recording(path, rate, count, source, gaps, sorted(found))
+    return Recording(
+        path, rate, count, source, gaps, sorted(found), amplifier_name(source.kind, rate)
+    )
 
 
-def _open(path: Path, **options: object) -> RawSource:
+def _open(
+    path: Path, settings: EegSettings, kind: tuple[str, str] | None = None, **options: object
+) -> RawSource:
     import mne
 
-    with _reading(path):
-        reader = getattr(mne.io, f"read_raw_{FORMATS[path.suffix.lower()][1]}")
-        return RawSource(reader(path, **options), path)
+    name, reader = kind or FORMATS[path.suffix.lower()]
+    with _reading(path, name):
+        raw = getattr(mne.io, f"read_raw_{reader}")(path, **options)
+        return RawSource(raw, path, name, settings.scale)
 
 
-def _open_brainvision(path: Path) -> RawSource:
+def _open_brainvision(path: Path, settings: EegSettings) -> RawSource:
     """MNE reads the header and the markers whole, and makes room for each declared channel."""
     check_size(path, MAX_TEXT_BYTES)
     header = path.read_bytes()
     for count in re.findall(rb"(?im)^NumberOfChannels *= *(\d{1,18})", header):
         check_channel_count(path, int(count))
     # The header names its two companions, and goes on doing so after all three are renamed.
-    twins = {"data_fname": path.with_suffix(".eeg"), "marker_fname": path.with_suffix(".vmrk")}
+    ending = re.search(rb"(?im)^DataFile *=.*(\.(?:dat|seg))\s*$", header)
+    samples = path.with_suffix(ending[1].decode() if ending else ".eeg")
+    twins = {"data_fname": samples, "marker_fname": path.with_suffix(".vmrk")}
     for markers in path.parent.glob("*.vmrk"):
         if markers == twins["marker_fname"] or markers.name.encode(errors="replace") in header:
             check_size(markers, MAX_TEXT_BYTES)
-    return _open(path, overrides={key: t.name for key, t in twins.items() if t.is_file()})
+    found = {key: twin.name for key, twin in twins.items() if twin.is_file()}
+    return _open(path, settings, overrides=found)
+
+
+def _open_cnt(path: Path, settings: EegSettings) -> RawSource:
+    with path.open("rb") as file:
+        is_ant = file.read(4) in ANT_MAGIC
+    return _open(path, settings, ANT) if is_ant else _open_neuroscan(path, settings)
 
 
 def _open_neuroscan(path: Path, settings: EegSettings) -> RawSource:
     """The header does not say how wide a sample is, and the wrong width reads without an error."""
-    with path.open("rb") as file:
-        if file.read(4) in (b"RIFF", b"RF64"):
-            raise TdlabError(f"{path}: ANT Neuro's .cnt is not read. Export it as BrainVision.")
     widths = ["int32", "int16"] if settings.cnt_format == "auto" else [settings.cnt_format]
     for width in widths:
         with suppress(TdlabError):
-            source = _open(path, data_format=width)
-            picks, raw = list(range(len(source.labels))), source.raw
-            sizes = signal_sizes(source, picks, raw.info["sfreq"], raw.n_times) * settings.scale
+            source = _open(path, settings, data_format=width)
+            picks, raw = list(range(len(source.inputs))), source.raw
+            sizes = np.median(signal_sizes(source, picks, raw.info["sfreq"], raw.n_times), axis=0)
             # Read too wide, values are 65,536 times too large. Read too narrow, every other one
             # is the top half of a number, and barely moves.
             halves = [half for half in (sizes[::2], sizes[1::2]) if len(half)]
@@ -132,7 +166,7 @@ def _open_neuroscan(path: Path, settings: EegSettings) -> RawSource:
 
 
 @contextmanager
-def _reading(path: Path) -> Iterator[None]:
+def _reading(path: Path, kind: str) -> Iterator[None]:
     import mne
 
     try:
@@ -141,5 +175,4 @@ def _reading(path: Path) -> Iterator[None]:
     # MNE's readers meet a damaged file with every kind of exception.
     except Exception as error:
         cause = " ".join(str(error).split())[:300] or type(error).__name__
-        kind = FORMATS[path.suffix.lower()][0]
         raise TdlabError(f"{path}: not readable as {kind}: {cause}") from None

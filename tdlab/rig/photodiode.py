@@ -3,7 +3,7 @@
 import json
 from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +17,20 @@ from tdlab.store.files import read_text, replace_text
 FLASH_CODE = 100
 LIT_SECONDS = 0.1
 DARK_SECONDS = (0.25, 0.35)
-# Around each flash. An amplifier that stamps its samples too early makes the lag negative.
-BASELINE = (-0.1, -0.05)
-LATEST = 0.2
+# Where the light is looked for, around its marker. Stamps that come late make the lag negative.
+SEARCH = (-0.25, 0.35)
+EDGE_SECONDS = 0.04  # within which a screen and a sensor switch
+# Around the moment at which the light usually comes.
+BASELINE, LATEST = (-0.1, -0.05), 0.08
+STEP = 0.0005
 MIN_FLASHES = 10
 MIN_SEEN = 0.8  # share of the flashes
 MIN_CONTRAST = 5.0  # SDs of the dark signal
 MAX_STORE_BYTES = 100_000
+
+# What a lag counts from: a hardware trigger, or a marker among the amplifier's LSL stamps, to the
+# light in the amplifier's samples. With a sensor that has a stream of its own, it is the screen's.
+Route = Literal["triggers", "stamps", "sensor"]
 
 
 class Light(NamedTuple):
@@ -32,6 +39,8 @@ class Light(NamedTuple):
     times: NDArray[np.float64]
     level: NDArray[np.float64]
     flashes: NDArray[np.float64]
+    route: Route | None = None
+    amplifier: str = ""
 
 
 class Lag(BaseModel):
@@ -39,6 +48,8 @@ class Lag(BaseModel):
     spread: FiniteFloat  # the SD
     flashes: int
     date: str
+    route: Route | None = None
+    amplifier: str = ""
 
     def __str__(self) -> str:
         return (
@@ -50,20 +61,20 @@ class Lag(BaseModel):
 class Stored(BaseModel):
     display: dict[str, Any]
     result: Lag
+    wiring: dict[str, Any] = {}
 
 
 def measure_lag(light: Light) -> Lag:
     """The time from each marker until the signal is halfway to its lit level, of either sign."""
-    sweeps = [sweep for flash in light.flashes if (sweep := _sweep(light, flash))]
+    rough, sign = _light_coming_on(light)
+    sweeps = [sweep for flash in light.flashes if (sweep := _sweep(light, flash + rough))]
     if len(sweeps) < MIN_FLASHES:
         raise TdlabError(
             f"The recording holds {len(sweeps)} flashes (marker {FLASH_CODE}), and at least "
             f"{MIN_FLASHES} are needed. Record from before the first flash until after the last."
         )
-    grid = np.arange(BASELINE[1], LATEST, 0.0005)
+    grid = np.arange(BASELINE[1], LATEST, STEP)
     usual = np.median([np.interp(grid, times, level) for times, level in sweeps], axis=0)
-    # The first large swing is the light coming on; an AC-coupled input swings back as far later.
-    sign = np.sign(usual[np.argmax(np.abs(usual) >= np.abs(usual).max() / 2)])
     height = (sign * usual).max()
     noise = np.median([level[times < BASELINE[1]].std() for times, level in sweeps])
 
@@ -82,11 +93,28 @@ def measure_lag(light: Light) -> Lag:
     distance = np.abs(lags - np.quantile(lags, 0.5, method="lower"))
     usual_ones = distance <= max(4 * np.median(distance), 1.5 * np.median(np.diff(sweeps[0][0])))
     return Lag(
-        lag=float(np.mean(lags, where=usual_ones)),
+        lag=rough + float(np.mean(lags, where=usual_ones)),
         spread=float(np.std(lags, ddof=1)),
         flashes=len(lags),
         date=date.today().isoformat(),
+        route=light.route,
+        amplifier=light.amplifier,
     )
+
+
+def _light_coming_on(light: Light) -> tuple[float, float]:
+    """Roughly when, after the marker, and which way the signal then goes.
+
+    Of a flash's two edges, either may be the larger. The first is the one that the other follows
+    by `LIT_SECONDS`. The neighbours' edges come at uneven times, and blur in the mean.
+    """
+    edge, lit = round(EDGE_SECONDS / STEP), round(LIT_SECONDS / STEP)
+    grid = np.arange(SEARCH[0], SEARCH[1] + LIT_SECONDS + EDGE_SECONDS, STEP)
+    level = np.nan_to_num(light.level, nan=0.0, posinf=0.0, neginf=0.0)
+    total = sum((np.interp(flash + grid, light.times, level) for flash in light.flashes), 0 * grid)
+    changes = total[edge:] - total[:-edge]
+    best = int(np.argmax(-changes[:-lit] * changes[lit:]))
+    return float(grid[best] + EDGE_SECONDS / 2), float(np.sign(changes[best]))
 
 
 def _sweep(light: Light, flash: float) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
@@ -103,9 +131,10 @@ def store_path() -> Path:
     return user_data_path("tdlab", appauthor=False) / "display-lag.json"
 
 
-def store_lag(display_fingerprint: dict[str, Any], lag: Lag) -> None:
+def store_lag(display_fingerprint: dict[str, Any], settings: RigSettings, lag: Lag) -> None:
     store_path().parent.mkdir(parents=True, exist_ok=True)
-    stored = Stored(display=display_fingerprint, result=lag)
+    wiring = {} if lag.route == "sensor" else _wiring(settings)
+    stored = Stored(display=display_fingerprint, result=lag, wiring=wiring)
     replace_text(store_path(), stored.model_dump_json(indent=2))
 
 
@@ -122,14 +151,28 @@ def last_measured() -> Stored | None:
         ) from None
 
 
-def changed_settings(stored: Stored, display_fingerprint: dict[str, Any]) -> list[str]:
+def changed_settings(
+    stored: Stored, display_fingerprint: dict[str, Any], settings: RigSettings
+) -> list[str]:
     now = json.loads(json.dumps(display_fingerprint))  # as stored, where tuples are lists
-    return [key for key in stored.display | now if stored.display.get(key) != now.get(key)]
+    display = [key for key in stored.display | now if stored.display.get(key) != now.get(key)]
+    wiring = _wiring(settings)
+    return display + [key for key, was in stored.wiring.items() if was != wiring.get(key)]
 
 
 def stored_lag(display_fingerprint: dict[str, Any], settings: RigSettings) -> dict[str, Any] | None:
-    """The last measurement (`lag` and `spread` in seconds), unless the display has changed."""
+    """The last measurement (`lag` and `spread` in seconds), unless the rig has changed."""
     stored = last_measured()
-    if stored is None or changed_settings(stored, display_fingerprint):
+    if stored is None or changed_settings(stored, display_fingerprint, settings):
         return None
     return stored.result.model_dump()
+
+
+def _wiring(settings: RigSettings) -> dict[str, Any]:
+    """How markers reach the amplifier. Which amplifier it is shows only in its recording."""
+    recording = settings.recording
+    return {
+        "recording.mode": "ttl" if recording.mode == "ttl" else "by LSL",
+        "recording.simulated_amplifier": recording.simulated_amplifier,
+        "ttl.device": settings.ttl.device if settings.ttl.port else None,
+    }

@@ -20,9 +20,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
-from tdlab.rig.channel_quality import ChannelWatch
+from tdlab.rig.amplifier.quality import ChannelWatch, watch_channels
 from tdlab.rig.lsl import connect
 from tdlab.rig.recorder_link import Board, Plan, State
+from tdlab.rig.recording_settings import EegSettings
 from tdlab.rig.spool import MAX_HELD_BYTES, Spool
 from tdlab.rig.streams import Source, Wanted, choose, search
 from tdlab.rig.xdf import XdfWriter
@@ -65,6 +66,7 @@ class Recorder:
         self._searcher = ThreadPoolExecutor(1)
         self._search: Future[dict[Track, Source | str]] | None = None
         self._watch: ChannelWatch | None = None
+        self._unwatched: str | None = None  # why
         self._spool: Spool | None = None
         self._writer: XdfWriter | None = None
         self._file_due = False
@@ -91,6 +93,7 @@ class Recorder:
             self._summary(),
             self._watch.bad_channels if self._watch and source else [],
             source.identity() if source else self._amplifier.wanted.identity,
+            self._signal_fault(source) if source else None,
         )
 
     def close(self) -> None:
@@ -114,8 +117,17 @@ class Recorder:
                     continue
                 track.source, track.number = result, None
                 if track is self._amplifier:
-                    self._watch, self._file_due = ChannelWatch.of(result), True
+                    self._begin_watch(result)
+                    self._file_due = True
             self._search = None
+
+    def _begin_watch(self, source: Source) -> None:
+        """Settings that do not fit the channels can be mended afterwards, so recording goes on."""
+        try:
+            self._watch = watch_channels(source.description, EegSettings(**self._plan.eeg))
+            self._unwatched = None
+        except TdlabError as error:
+            self._watch, self._unwatched = None, f"The electrodes cannot be watched: {error}"
 
     def _look_for(self, tracks: list[Track]) -> dict[Track, Source | str]:
         found, network = search(self._lsl), self._plan.network
@@ -206,12 +218,8 @@ class Recorder:
         source, now = track.source, time.monotonic()
         if source is None:
             return track.missing
-        if source.rate:
-            patience = self._plan.max_silence + 1 / source.rate
-            if now - source.heard > patience:
-                return f'"{source.name}" is sending no samples. Check the device and its program.'
-            if track is self._amplifier and self._watch and self._watch.stuck_for() > patience:
-                return f'"{source.name}" repeats one value on every channel. Check the amplifier.'
+        if source.rate and now - source.heard > self._plan.max_silence + 1 / source.rate:
+            return f'"{source.name}" is sending no samples. Check the device and its program.'
         if not track.has_offset or (source.rate and source.on_clock is None):
             return f'Connecting to "{source.name}".'
         if track is self._amplifier and not source.on_clock:
@@ -220,6 +228,16 @@ class Recorder:
                 "could not be placed among them. Check its program's settings."
             )
         return None
+
+    def _signal_fault(self, source: Source) -> str | None:
+        if self._watch is None:
+            return self._unwatched
+        if (failure := self._watch.failure()) is None:
+            return None
+        return (
+            f'"{source.name}": {failure}. Check the amplifier, and the ground and reference '
+            "electrodes. If its program states a wrong unit, `tdlab check` names the setting."
+        )
 
     def _byte_rate(self) -> float:
         return sum(track.source.byte_rate for track in self._tracks if track.source)

@@ -27,6 +27,7 @@ class Plan:
     amplifier: Wanted
     markers: list[str]  # source IDs
     others: list[str]  # names
+    eeg: dict[str, Any]  # the [eeg] table
 
     def text(self) -> str:
         return json.dumps(asdict(self))

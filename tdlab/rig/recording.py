@@ -41,7 +41,8 @@ def open_recording(
         return Unwatched("recorded by the amplifier's own software", needs_confirmation=True)
     simulator = SimulatedAmplifier(settings.network, uid) if settings.simulated_amplifier else None
     amplifier = simulator.wanted if simulator else wanted_amplifier(settings)
-    plan = Plan(None, launch, settings.network, settings.max_silence, amplifier, [], [])
+    eeg = rig.eeg.model_dump()
+    plan = Plan(None, launch, settings.network, settings.max_silence, amplifier, [], [], eeg)
     if settings.mode == "lsl":
         return ByAnotherProgram(plan, simulator, has_consumers)
     markers = [f"{stream}-{uid}" for stream in (CODES, EVENTS)]

@@ -9,6 +9,9 @@ from tdlab.settings import Section
 Device = Literal[
     "serial", "biosemi", "mmbt-s", "triggerbox", "triggerbox-plus", "cedrus", "parallel"
 ]
+Cap = Literal[
+    "", "biosemi-32", "biosemi-64", "biosemi-128", "egi-32", "egi-64", "egi-128", "egi-256"
+]
 Name = Annotated[str, Field(min_length=1)]
 
 
@@ -38,6 +41,8 @@ class TtlSettings(Section):
 class EegSettings(Section):
     stream: str
     scale: PositiveFloat
+    delay: Annotated[float, Field(ge=-0.5, le=0.5)]
+    cap: Cap
     cnt_format: Literal["auto", "int16", "int32"]
     online_reference: str
     skip: tuple[str, ...]

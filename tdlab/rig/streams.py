@@ -82,16 +82,8 @@ class Source:
         self._info = info
         self._inlet = lsl.StreamInlet(info, recover=recover, as_numpy=True)
         self.header: str = self._inlet.info(CONNECT_SECONDS).as_xml()
-        description = ElementTree.fromstring(self.header)
-        self.simulated = description.findtext("desc/simulated") == "true"
-        channels = description.findall("desc/channels/channel")
-        if len(channels) != info.channel_count():
-            channels = [ElementTree.Element("channel")] * info.channel_count()
-        labels, self.kinds, self.units, self.steps = (
-            [channel.findtext(tag, "").strip() for channel in channels]
-            for tag in ("label", "type", "unit", "scaling_factor")
-        )
-        self.names = [label or f"channel {n}" for n, label in enumerate(labels, 1)]
+        self.description = ElementTree.fromstring(self.header)
+        self.simulated = self.description.findtext("desc/simulated") == "true"
         layout = sample_layout(self.header)
         self.numeric = layout is not None
         self.byte_rate = 0.0 if layout is None else self.rate * layout.itemsize
@@ -103,7 +95,9 @@ class Source:
 
     def describe(self) -> str:
         simulated = "SIMULATED " if self.simulated else ""
-        return f'{simulated}"{self.name}", {len(self.names)} channels at {self.rate:g} Hz'
+        return (
+            f'{simulated}"{self.name}", {self._info.channel_count()} channels at {self.rate:g} Hz'
+        )
 
     def require_signal(self) -> None:
         if not (self.rate and self.numeric):

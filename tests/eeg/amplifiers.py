@@ -14,7 +14,7 @@ from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
 from tests.letters.people import Guesser, settings_with
 
-LABELS = ("Fz", "Cz")
+LABELS = ("Fz", "Cz", "Pz", "M1", "M2")
 
 
 def reading(**changes):
@@ -51,7 +51,7 @@ class Amplifier:
         for at, seconds in lost:
             self.times = self.times[(self.times < at) | (self.times >= at + seconds)]
 
-    def data(self, channels=2):
+    def data(self, channels=5):
         values = np.random.default_rng(0).standard_normal((len(self.times), channels), np.float32)
         return values * 20
 
@@ -146,7 +146,7 @@ def write_xdf(
 
 def write_vendor(path, rate, data, triggers, labels=LABELS):
     """`data` is in microvolts, one row a sample. The suffix picks the format."""
-    WRITERS[path.suffix.lower()](path, rate, data, triggers, list(labels))
+    WRITERS[path.suffix.lower()](path, rate, data, triggers, list(labels[: data.shape[1]]))
     return path
 
 

@@ -13,6 +13,7 @@ from tdlab.analysis.eeg.trials import place_trials
 from tdlab.errors import TdlabError
 from tdlab.store.session import open_session
 from tests.eeg.amplifiers import (
+    LABELS,
     WRITERS,
     Amplifier,
     crash_and_resume,
@@ -77,7 +78,7 @@ def test_ninety_minutes_at_1000_012_hz_stay_within_a_sample():
     times = 5e5 + np.arange(90 * 60 * 1000) / 1000.012
     timeline = build_timeline(jittered(times), 1000)
     samples = np.arange(0, len(times), 9973)
-    assert timeline.locate(times[samples]) == samples.tolist()
+    assert np.rint(timeline.locate(times[samples])).tolist() == samples.tolist()
     assert (timeline.gaps, round(timeline.rate, 3)) == ([], 1000.012)
 
 
@@ -139,10 +140,10 @@ def test_markers_that_a_recorder_stamped_anew_are_aligned_by_their_codes(session
 def test_a_trigger_channel_in_an_xdf_is_enough(session, events):
     amplifier = Amplifier(events)
     data = np.column_stack([amplifier.data(), pulses(len(amplifier.times), amplifier.triggers())])
-    write_xdf(session, amplifier, data=data, labels=["Fz", "Cz", "Trig1"], streams=[])
+    write_xdf(session, amplifier, data=data, labels=[*LABELS, "Trig1"], streams=[])
     alignment = align(session)
     assert not alignment.left_out and amplifier.errors(alignment).max() <= 1
-    assert alignment.recordings[0].names == ["Fz", "Cz"]
+    assert alignment.recordings[0].names == list(LABELS)
 
 
 @pytest.mark.parametrize("suffix", WRITERS)

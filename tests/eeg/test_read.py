@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tdlab.analysis.eeg import recording as recording_module
-from tdlab.analysis.eeg.read import SUFFIXES, find_recordings, read_recording, source_files
+from tdlab.analysis.eeg.read import find_recordings, read_recording, source_files
 from tdlab.errors import TdlabError
 from tdlab.rig.xdf import XdfWriter
 from tests.eeg.amplifiers import (
@@ -26,7 +26,8 @@ PUBLIC = {
     "eeg/test.bdf": (256, 15360, 16, 40, 33.6),
     "eeg/test.edf": (256, 15360, 16, 0, 7.5),
     "eeg/testbva.vhdr": (200, 2112, 32, 16, 10.5),
-    "eeg/scan41_short.cnt": (400, 3070, 128, 6, 32.6),
+    # Of its 6 events, one has the code 0.
+    "eeg/scan41_short.cnt": (400, 3070, 128, 5, 32.6),
     # Of its 12 events, two are rejected spans and one is a key press.
     "eeg/test_CNT_events_mne_JWoess_clipped.cnt": (1000, 90000, 2, 9, 48.0),
     # Each of its 9 pulses is followed by a 50000, for its end.
@@ -34,8 +35,8 @@ PUBLIC = {
     "xdf/minimal.xdf": (10, 9, 3, 0, 64.3),
     "xdf/test.xdf": (1000, 9520, 8, 0, 2.9),
     "xdf/clock_resets.xdf": (100, 27815, 8, 0, 0.29),
-    # Of its 208 markers, six fall where its stamps slip.
-    "xdf/three_motion_four.xdf": (250, 77260, 8, 202, 21.7),
+    # Of its 208 markers, six fall where its stamps slip, and 52 others are 0.
+    "xdf/three_motion_four.xdf": (250, 77260, 8, 150, 21.7),
 }
 REFUSED = {
     "eeg/test.cnt": r"no plausible voltages.*eeg\.scale",
@@ -59,8 +60,8 @@ def amplifier(data=DATA, start=0.0, source_id="a", unit="uV", labels=("Fz", "Cz"
 
 
 def test_every_public_recording_is_covered(shared):
-    found = [path for kind in ("eeg", "xdf") for path in (shared / "data" / kind).iterdir()]
-    names = {f"{path.parent.name}/{path.name}" for path in found if path.suffix in SUFFIXES}
+    folders = [shared / "data" / kind for kind in ("eeg", "xdf")]
+    names = {f"{f.name}/{path.name}" for f in folders for path in find_recordings(f, reading())}
     assert names == {*PUBLIC, *REFUSED}
 
 
@@ -220,13 +221,12 @@ def test_samples_that_a_connector_made_up_are_a_gap(tmp_path, filler):
     assert read_recording(path).gaps == [(1000, pytest.approx(1))]
 
 
-def test_a_hole_in_one_channel_is_refused_unless_it_is_set_aside(tmp_path):
+def test_a_hole_in_one_channel_is_loaded_as_it_is_and_bridged_for_mne(tmp_path):
     data = DATA.copy()
     data[500, 1] = np.nan
-    path = write_streams(tmp_path / "a.xdf", amplifier(data))
-    with pytest.raises(TdlabError, match=r"'Cz' is not a number at 2\.0 s"):
-        read_recording(path).load()
-    assert np.isfinite(read_recording(path, reading(channels={"Cz": "misc"})).load()).all()
+    recording = read_recording(write_streams(tmp_path / "a.xdf", amplifier(data)))
+    np.testing.assert_array_equal(recording.load(), data.T)
+    assert recording.to_raw().get_data()[1, 500] * 1e6 == pytest.approx(DATA[[499, 501], 1].mean())
 
 
 def test_loading_needs_little_more_memory_than_its_result(tmp_path, monkeypatch):
@@ -252,3 +252,25 @@ def test_a_folder_lists_each_recording_once(tmp_path):
     assert found == ["a.vhdr", "b.xdf", "raw.fif"]
     touched = {path.name for path in source_files(tmp_path, settings)}
     assert touched == {*found, "a.eeg", "a.vmrk", "raw-1.fif"}
+
+
+def test_renamed_brainvision_files_may_keep_their_samples_in_a_dat(tmp_path):
+    header = write_vendor(tmp_path / "a.vhdr", 250, DATA, TRIGGERS)
+    header.write_bytes(header.read_bytes().replace(b"a.eeg", b"a.dat"))
+    for file in list(tmp_path.iterdir()):
+        file.rename(tmp_path / f"b{file.suffix.replace('.eeg', '.dat')}")
+    assert find_recordings(tmp_path, reading()) == [tmp_path / "b.vhdr"]
+    np.testing.assert_allclose(read_recording(tmp_path / "b.vhdr").load(), DATA.T, atol=0.06)
+
+
+@pytest.mark.parametrize("scale", [1.0, 0.000155])
+def test_egis_counts_become_microvolts_once_and_other_channels_keep_their_units(tmp_path, scale):
+    counts = "<unit>counts</unit><conversion>0.000155</conversion>"
+    described = [f"<label>Fz</label>{counts}", "<label>ACC_X</label><unit>milliGs</unit>"]
+    desc = "".join(f"<channel>{one}</channel>" for one in described)
+    xml = header("amp", "EEG", 2, 250, "int32", desc=f"<channels>{desc}</channels>")
+    values = np.rint(DATA / [0.000155, 1])
+    path = write_streams(tmp_path / "a.xdf", (xml, np.arange(len(DATA)) / 250, values))
+    recording = read_recording(path, reading(scale=scale))
+    assert recording.units == ["µV", "milliGs"]
+    np.testing.assert_allclose(recording.load(), [DATA[:, 0], values[:, 1]], atol=1e-3)

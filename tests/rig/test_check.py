@@ -7,12 +7,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tdlab.analysis.eeg.for_check import missing_channels
 from tdlab.errors import TdlabError
 from tdlab.rig.check.amplifier import check_streams
 from tdlab.rig.check.command import check
 from tdlab.rig.check.readiness import essential
-from tests.rig.bench import Bench, recording_settings, rig_settings, ttl_settings
+from tests.rig.bench import Bench, rig_settings, ttl_settings
 
 
 def test_the_command_reports_each_part_and_fails_for_a_screen_without_vsync(tmp_path, xvfb):
@@ -57,21 +56,13 @@ def test_a_poor_amplifier_fails_with_remedies(tmp_path):
 
     with Bench(tmp_path) as bench:
         bench.amplifier("amplifier", change=spoil, clock_error=1000)
-        findings = check_streams(bench.lsl, recording_settings(), lambda _: ["Oz"], [])
+        findings = check_streams(bench.lsl, rig_settings(), ["Oz"], [])
         failed = {finding.topic: finding for finding in findings if finding.verdict == "FAIL"}
     assert list(failed) == ["Amplifier", "Channel names", "Channels", "Line noise"]
     assert "LSL's clock" in failed["Amplifier"].remedy
     assert "Cz (flat)" in failed["Channels"].detail
     assert "60 Hz" in failed["Line noise"].detail
     assert all(finding.remedy for finding in failed.values())
-
-
-def test_channel_names_are_judged_as_the_analysis_reads_them(tmp_path):
-    labels = ["FZ", "EEG Cz", "EXG1", "EXG2"]
-    assert missing_channels(labels, None) == ["Pz", "M1", "M2"]
-    config = tmp_path / "lab.toml"
-    config.write_text('[eeg.channels]\nEXG1 = "M1"\nEXG2 = "M2"', encoding="utf-8")
-    assert missing_channels(labels, config) == ["Pz"]
 
 
 def test_a_session_does_not_start_on_a_nearly_full_disk(tmp_path, monkeypatch):

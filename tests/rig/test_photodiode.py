@@ -13,7 +13,8 @@ from tdlab.errors import TdlabError
 from tdlab.rig import photodiode
 from tdlab.rig.photodiode import FLASH_CODE, Lag, Light, measure_lag, store_lag, stored_lag
 from tdlab.rig.xvfb import xvfb
-from tests.rig.bench import rig_settings
+from tests.eeg.amplifiers import reading
+from tests.rig.bench import rig_settings, ttl_settings
 from tests.rig.sender import ROOT
 
 DISPLAY = {"size": (1920, 1080), "refresh_hz": 60}
@@ -28,7 +29,7 @@ def store(tmp_path, monkeypatch):
     return path
 
 
-def sensor(lag, rate=250, gain=1.0, jitter=0.0, decay=np.inf, count=60):
+def sensor(lag, rate=250, gain=1.0, jitter=0.0, decay=np.inf, count=60, fall=0.0):
     rng = np.random.default_rng(0)
     flashes = 1 + np.cumsum(rng.uniform(0.35, 0.45, count))
     times = np.arange(0, flashes[-1] + 1, 1 / rate)
@@ -36,17 +37,21 @@ def sensor(lag, rate=250, gain=1.0, jitter=0.0, decay=np.inf, count=60):
     for onset in flashes + lag + rng.normal(0, jitter, count):
         for edge, step in ((onset, gain), (onset + 0.1, -gain)):
             level[times >= edge] += step * np.exp(-(times[times >= edge] - edge) / decay)
+        # Some sensors swing further when the light goes than when it comes.
+        after = times[times >= onset + 0.1] - onset - 0.1
+        level[times >= onset + 0.1] -= fall * gain * np.exp(-after / 0.02)
     return Light(times, level, flashes)
 
 
 @given(
-    lag=st.floats(-0.03, 0.15),
+    lag=st.floats(-0.2, 0.3),
     rate=st.sampled_from([250, 512, 1000]),
     gain=st.sampled_from([1.0, -40.0]),
     decay=st.sampled_from([np.inf, 0.03]),
+    fall=st.sampled_from([0.0, 3.0]),
 )
-def test_a_lag_comes_back_from_any_kind_of_sensor(lag, rate, gain, decay):
-    light = sensor(lag, rate, gain, decay=decay, count=30)
+def test_a_lag_comes_back_from_any_kind_of_sensor(lag, rate, gain, decay, fall):
+    light = sensor(lag, rate, gain, decay=decay, count=30, fall=fall)
     assert measure_lag(light).lag == pytest.approx(lag, abs=0.001)
 
 
@@ -73,18 +78,23 @@ def test_a_lag_comes_back_from_a_vendors_file_with_triggers(tmp_path):
         folder_out=tmp_path,
         events=np.array(marks),
     )
-    light = read_light(tmp_path / "flashes.vhdr", "photo", "", None)
-    # So by its marks the light comes half a sample earlier, as every ERP will.
-    assert measure_lag(light).lag == pytest.approx(0.0135 - 0.002, abs=0.0007)
+    light = read_light(tmp_path / "flashes.vhdr", "photo", "", reading())
+    lag = measure_lag(light)
+    assert lag.lag == pytest.approx(0.0135, abs=0.0007)
+    assert (lag.route, lag.amplifier) == ("triggers", "BrainVision at 250 Hz")
     with pytest.raises(TdlabError, match='no channel "Erg1", only Photo'):
-        read_light(tmp_path / "flashes.vhdr", "Erg1", "", None)
+        read_light(tmp_path / "flashes.vhdr", "Erg1", "", reading())
 
 
-def test_a_stored_lag_holds_until_the_display_changes(store):
+def test_a_stored_lag_holds_until_the_display_or_the_route_changes(store):
     assert stored_lag(DISPLAY, rig_settings()) is None
-    store_lag(DISPLAY, Lag(lag=0.012, spread=0.0004, flashes=60, date="2027-01-02"))
+    store_lag(DISPLAY, rig_settings(), Lag(lag=0.012, spread=0.0004, flashes=60, date="2027-01-02"))
     assert stored_lag(DISPLAY, rig_settings())["lag"] == 0.012
     assert stored_lag(DISPLAY | {"refresh_hz": 120}, rig_settings()) is None
+    assert stored_lag(DISPLAY, rig_settings(mode="lsl"))["lag"] == 0.012
+    assert stored_lag(DISPLAY, rig_settings(mode="ttl")) is None
+    wired = rig_settings().model_copy(update={"ttl": ttl_settings(port="COM3")})
+    assert stored_lag(DISPLAY, wired) is None
     store.write_text("{", encoding="utf-8")
     with pytest.raises(TdlabError, match="not a stored display lag"):
         stored_lag(DISPLAY, rig_settings())

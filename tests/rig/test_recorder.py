@@ -129,8 +129,9 @@ def test_an_amplifier_on_another_clock_or_stuck_on_one_value_is_refused(bench):
     )
     bench.record()
     bench.wait_fault("stamped by LSL's clock")
+    assert bench.recording.signal_fault() is None
     stuck.append(True)
-    bench.wait_fault("repeats one value")
+    assert "7 of 7 electrodes are flat" in until(bench.recording.signal_fault)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits another process's file size")

@@ -2,27 +2,30 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from tdlab.rig.channel_quality import HUM_MICROVOLTS, WINDOW_SECONDS, ChannelWatch
+from tdlab.rig.amplifier.description import amplifier_name
+from tdlab.rig.amplifier.faults import implausible, is_plausible
+from tdlab.rig.amplifier.quality import HUM_MICROVOLTS, WINDOW_SECONDS, ChannelWatch, watch_channels
 from tdlab.rig.check.finding import Finding, verdict
+from tdlab.rig.photodiode import last_measured
 from tdlab.rig.recording import SimulatedAmplifier, wanted_amplifier
-from tdlab.rig.recording_settings import RecordingSettings
+from tdlab.rig.recording_settings import EegSettings
+from tdlab.rig.settings import RigSettings
 from tdlab.rig.streams import Source, Wanted, choose, search
 
 RATE_TOLERANCE = 0.03
 LISTEN_SECONDS = WINDOW_SECONDS + 1
-# Of the EEG stream's channel names: which that the analysis needs are not among them?
-MissingChannels = Callable[[Sequence[str]], list[str]]
 
 
 def check_streams(
-    pylsl: Any, settings: RecordingSettings, missing: MissingChannels, opened: list[Source]
+    pylsl: Any, rig: RigSettings, needed: Sequence[str], opened: list[Source]
 ) -> Iterator[Finding]:
     """Listen to the amplifier. `opened` gets the streams that a session would record."""
+    settings = rig.recording
     if settings.mode in ("none", "ttl"):
         yield Finding("Amplifier", "note", f'not checked, as recording.mode is "{settings.mode}"')
         return
@@ -38,7 +41,7 @@ def check_streams(
             yield Finding("Amplifier", "note", unseen)
             return
         opened.append(choose(pylsl, found, wanted, settings.network))
-        yield from check_amplifier(opened[0], missing)
+        yield from check_amplifier(opened[0], rig.eeg, needed)
         for name in settings.other_streams:
             other = Wanted(name, simulated=wanted.simulated)
             opened.append(choose(pylsl, found, other, settings.network))
@@ -50,9 +53,9 @@ def check_streams(
             simulator.close()
 
 
-def check_amplifier(source: Source, missing: MissingChannels) -> Iterator[Finding]:
+def check_amplifier(source: Source, eeg: EegSettings, needed: Sequence[str]) -> Iterator[Finding]:
     source.require_signal()
-    watch, chunks = ChannelWatch.of(source), [np.empty(0)]
+    watch, chunks = watch_channels(source.description, eeg), [np.empty(0)]
     end = time.monotonic() + LISTEN_SECONDS
     while time.monotonic() < end:
         time.sleep(0.05)
@@ -81,37 +84,47 @@ def check_amplifier(source: Source, missing: MissingChannels) -> Iterator[Findin
         "It loses samples or states a wrong rate. Check its cable, radio link and program.",
     )
     if watch:
-        yield from _check_channels(source, watch, missing)
+        yield _check_names(watch, needed)
+        yield from _check_signal(watch, eeg)
+    stored, name = last_measured(), amplifier_name(source.name, source.rate)
+    if stored and stored.result.amplifier not in ("", name):
+        void = f"void, as it was measured with {stored.result.amplifier}"
+        yield Finding("Display lag", "note", void, "Measure it with `tdlab check --photodiode`.")
 
 
-def _check_channels(
-    source: Source, watch: ChannelWatch, missing: MissingChannels
-) -> Iterator[Finding]:
-    lacking = missing(source.names)
-    yield verdict(
+def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> Finding:
+    names, kinds, _, stand_ins = watch.channels
+    lacking = [name for name in needed if (name, "eeg") not in zip(names, kinds, strict=True)]
+    stood = [f"; {site} stands in for {name}" for name, site in stand_ins.items() if name in needed]
+    return verdict(
         "Channel names",
         not lacking,
-        f"the analysis finds no {', '.join(lacking)} among {', '.join(source.names)}"
+        f"the analysis finds no {', '.join(lacking)} among {', '.join(watch.labels)}"
         if lacking
-        else "the analysis finds all that it needs",
-        "Name the channels in the amplifier's program, or under [eeg.channels].",
+        else f"the analysis finds all that it needs{''.join(stood)}",
+        "Name your cap as eeg.cap, or the channels under [eeg.channels]. If the amplifier measures "
+        "against one of them, set eeg.online_reference.",
     )
-    if watch.scale:
-        yield Finding("Units", "pass", watch.unit)
-    else:
-        stated = f'"{watch.unit}" is unknown' if watch.unit else "none stated"
-        yield Finding("Units", "note", stated, "Unless it sends microvolts, set eeg.scale.")
+
+
+def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[Finding]:
     if (quality := watch.quality) is None:
         yield Finding("Channels", "FAIL", "too few samples to judge", "Check the amplifier.")
         return
+    size = quality.microvolts
+    if not is_plausible(size):
+        yield Finding("Units", "FAIL", implausible(size, eeg.scale))
+        return
+    yield Finding("Units", "pass", f"the median channel's SD is {size:.1f} µV")
     yield verdict(
         "Channels",
-        not quality.bad_channels(),
-        ", ".join(quality.bad_channels()) or "none is flat or noisy",
-        "Reseat these electrodes and add gel. The online reference is flat by design.",
+        not (bad := watch.failure() or ", ".join(quality.bad_channels())),
+        bad or f"none of {len(watch.electrodes)} is flat or noisy",
+        'Reseat these electrodes and add gel. Set an unused input to "misc" under [eeg.channels], '
+        "and name a reference that is sent as zeros as eeg.online_reference.",
     )
-    if quality.hum_microvolts is None:
-        yield Finding("Line noise", "note", "cannot be judged at this rate or without a unit")
+    if quality.mains_hz is None:
+        yield Finding("Line noise", "note", "cannot be judged at this rate")
     else:
         yield verdict(
             "Line noise",

@@ -61,17 +61,15 @@ def check(
         raise TdlabError(f"--flashes must be from {MIN_FLASHES} to {MAX_FLASHES}.")
     settings = load_settings(RigSettings, config)
     if not photodiode:
-        missing = partial(resolve_name(f"{ANALYSIS}:missing_channels"), config=config)
-        _report(check_rig(settings, data, missing))
+        _report(check_rig(settings, data, resolve_name(f"{ANALYSIS}:needed_channels")(config)))
     elif channel:
-        _report([_measure(settings, config, channel, stream, recording, flashes)])
+        _report([_measure(settings, channel, stream, recording, flashes)])
     else:
         _flash_for_another_recorder(settings, flashes)
 
 
 def _measure(
     settings: "RigSettings",
-    config: Path | None,
     channel: str,
     stream: str,
     recording: Path | None,
@@ -85,22 +83,27 @@ def _measure(
     from tdlab.rig.flashes import flash
     from tdlab.rig.photodiode import measure_lag, store_lag
 
-    read_light = partial(resolve_name(f"{ANALYSIS}:read_light"), channel=channel, config=config)
+    read_light = partial(resolve_name(f"{ANALYSIS}:read_light"), channel=channel, eeg=settings.eeg)
     if recording:
         lag = measure_lag(read_light(recording, stream=stream))
         with closing(Display(settings.display, time.perf_counter)) as display:
             fingerprint = display.fingerprint
     else:
         sensor = {"mode": "built-in", "simulated_amplifier": False, "other_streams": ()}
+        if not stream:
+            # The amplifier's triggers may come in a stream of their own.
+            del sensor["other_streams"]
         sensor["stream_name"] = stream or settings.recording.stream_name
         own = settings.model_copy(
             update={"recording": settings.recording.model_copy(update=sensor)}
         )
         with TemporaryDirectory() as folder:
             fingerprint = flash(own, flashes, Path(folder))
-            lag = measure_lag(read_light(max(Path(folder).iterdir()), stream=stream, kind=""))
-    store_lag(fingerprint, lag)
-    print("Stored. Sessions on this display will carry it.")
+            name = own.recording.stream_name
+            kind = "" if name else own.recording.stream_type
+            lag = measure_lag(read_light(max(Path(folder).iterdir()), stream=name, kind=kind))
+    store_lag(fingerprint, settings, lag)
+    print("Stored. Sessions on this rig will carry it.")
     return judge_lag(lag, fingerprint)
 
 

@@ -11,7 +11,7 @@ def check_lag(fingerprint: dict[str, Any], settings: RigSettings) -> Finding:
     stored, remedy = last_measured(), "Measure it with `tdlab check --photodiode`."
     if stored is None:
         return Finding("Display lag", "note", "never measured, so not corrected", remedy)
-    if changed := changed_settings(stored, fingerprint):
+    if changed := changed_settings(stored, fingerprint, settings):
         return Finding("Display lag", "note", f"void, as {', '.join(changed)} changed", remedy)
     return judge_lag(stored.result, fingerprint)
 

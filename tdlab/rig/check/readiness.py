@@ -1,11 +1,11 @@
 """The checks in order, and those that a session repeats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tdlab.errors import TdlabError
 from tdlab.rig import lsl
-from tdlab.rig.check.amplifier import MissingChannels, check_streams
+from tdlab.rig.check.amplifier import check_streams
 from tdlab.rig.check.disk import check_disk
 from tdlab.rig.check.display import check_display
 from tdlab.rig.check.finding import Finding
@@ -21,13 +21,16 @@ def essential(folder: Path, settings: RigSettings) -> None:
             raise TdlabError(f"{finding.detail}. {finding.remedy}")
 
 
-def check_rig(settings: RigSettings, data: Path, missing: MissingChannels) -> Iterator[Finding]:
-    """Run every check, and give each finding as soon as it is made."""
+def check_rig(settings: RigSettings, data: Path, needed: Sequence[str]) -> Iterator[Finding]:
+    """Run every check, and give each finding as soon as it is made.
+
+    `needed` names the channels that the analysis cannot do without.
+    """
     pylsl = lsl.connect(settings.recording.network)
     sources: list[Source] = []
     for topic, findings in (
         ("Display", check_display(settings, pylsl.local_clock)),
-        ("Amplifier", check_streams(pylsl, settings.recording, missing, sources)),
+        ("Amplifier", check_streams(pylsl, settings, needed, sources)),
         ("Markers", check_markers(pylsl, settings.recording.network)),
         ("TTL", check_ttl(settings)),
         ("Disk", check_disk(data, settings.recording, sources)),
