@@ -7,7 +7,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import track
 
-from tdlab.errors import TdlabError, needs_extra
+from tdlab.errors import TdlabError, killed, needs_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,7 +28,7 @@ def spread(
 
     `jobs` is how many run at once (default: one a core). `threads` suits work that releases the
     GIL. `dask` is a scheduler's address; its workers need tdlab and the same paths to the files.
-    A piece whose worker dies is run again, so each must be a pure function of its item.
+    There, a piece whose worker dies is run again, so each must be a pure function of its item.
     """
     if jobs is not None and jobs < 1:
         raise TdlabError(f"--jobs must be at least 1 (it is {jobs}).")
@@ -53,10 +53,14 @@ def _on_cores(
     function: Callable[[Item], Result], work: list[Item], jobs: int | None, threads: bool
 ) -> Iterator[Result]:
     from joblib import Parallel, cpu_count, delayed
+    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
     count = min(jobs or cpu_count(), len(work))
     parallel = Parallel(count, return_as="generator", prefer="threads" if threads else None)
-    yield from parallel(map(delayed(function), work))
+    try:
+        yield from parallel(map(delayed(function), work))
+    except TerminatedWorkerError:
+        raise killed("A worker process") from None
 
 
 def _on_cluster(
@@ -65,7 +69,7 @@ def _on_cluster(
     from joblib import Parallel, delayed, parallel_config
 
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise needs_extra("--dask", "dask") from None
     try:
@@ -73,4 +77,7 @@ def _on_cluster(
     except (OSError, ValueError) as error:
         raise TdlabError(f"--dask {address}: no Dask scheduler answers there ({error}).") from None
     with client, parallel_config("dask", client=client, wait_for_workers_timeout=600):
-        yield from Parallel(-1, return_as="generator")(map(delayed(function), work))
+        try:
+            yield from Parallel(-1, return_as="generator")(map(delayed(function), work))
+        except KilledWorker:
+            raise killed("Each Dask worker that took one piece of the work") from None
