@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from tdlab.errors import TdlabError
+from tdlab.errors import TdlabError, killed
 from tdlab.letters.enrolment import enrol
 from tdlab.letters.launch import run_session
 from tdlab.letters.settings import LetterSettings
@@ -20,6 +20,11 @@ from tdlab.rig.xvfb import some_screen
 from tdlab.settings import load_settings
 from tdlab.store.launch import new_uid
 from tdlab.store.session import Session, open_session
+
+from .output import holding_empty
+
+# The return code after SIGKILL, with which the system ends a process that takes too much.
+KILLED = -9
 
 
 def demo(
@@ -44,15 +49,18 @@ def demo(
         A TOML file of settings for that study.
     """
     out = out or Path("demo", f"{task}-{datetime.now():%Y-%m-%d_%H%M%S}")
-    if out.exists() and any(out.iterdir()):
-        raise TdlabError(f"{out}: the demo needs a new or empty folder.")
     # No recorder that is running on this computer should take the demo's streams for real ones.
     os.environ[lsl.SESSION_VARIABLE] = f"demo-{new_uid()}"
-    if task == "affect":
-        from .affect.commands import demo as affect_demo
+    with holding_empty(out, "is in use: the demo needs a new or empty folder.") as out:
+        if task == "affect":
+            from .affect.commands import demo as affect_demo
 
-        affect_demo(out)
-        return
+            affect_demo(out)
+        else:
+            _letters(out, participants, config)
+
+
+def _letters(out: Path, participants: int, config: Path | None) -> None:
     print("A live session, played by a simulated participant and recorded over LSL:", flush=True)
     session = _live_session(out / "live")
     _tdlab("replay", session.folder, "--verify")
@@ -91,5 +99,8 @@ def _play(session: Session, settings: LetterSettings) -> None:
 def _tdlab(*arguments: object) -> None:
     words = [str(argument) for argument in arguments]
     print(f"\n$ tdlab {shlex.join(words)}", flush=True)
-    if code := subprocess.run([sys.executable, "-P", "-m", "tdlab", *words]).returncode:
+    code = subprocess.run([sys.executable, "-P", "-m", "tdlab", *words]).returncode
+    if code == KILLED:
+        raise killed(f"tdlab {words[0]}")
+    if code:
         sys.exit(code)

@@ -9,12 +9,12 @@ from pyarrow import csv
 from tdlab.store.tables import as_text
 
 
-def write_table(frame: pd.DataFrame, path: Path, append: bool = False) -> Path:
+def write_table(frame: pd.DataFrame, path: Path | str, append: bool = False) -> Path:
     """Write a CSV file in UTF-8, with text guarded against spreadsheet formulas.
 
     Arrow formats numbers some ten times faster than pandas does.
     """
-    columns = {}
+    path, columns = Path(path), {}
     for name, column in frame.items():
         if pd.api.types.is_bool_dtype(column):
             column = column.astype("Int8")

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from cyclopts import App, Group, Parameter
 
-from tdlab.errors import TdlabError
+from tdlab.errors import OUT_OF_MEMORY, TdlabError, is_out_of_memory
 
 COMMANDS = {
     "Sessions": [
         ("run", "letters.commands", "Run the letter task."),
         ("status", "status", "List who has been run, and in which slot."),
         ("exclude", "status", "Leave a person out and free their slot."),
+        ("rename", "rename", "Give a session another ID."),
         ("replay", "replay_command", "Show a session again, or verify its log."),
         ("check", "rig.check.command", "Check that this rig is ready."),
         ("defaults", "defaults_command", "Copy out the default settings and stimuli."),
@@ -71,7 +72,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         build_app()(arguments)
     except TdlabError as error:
         sys.exit(f"Error: {error}")
-    except OSError as error:
+    except Exception as error:
+        if is_out_of_memory(error):
+            sys.exit(f"Error: {OUT_OF_MEMORY}")
+        if not isinstance(error, OSError):
+            raise
         place = ""
         if isinstance(error.filename, str | Path):
             # A hidden file is one of ours, such as a lock: its folder is what the user knows.

@@ -10,8 +10,9 @@ from tdlab.affect import scans
 from tdlab.errors import TdlabError
 from tdlab.letters.counterbalancing import SLOTS
 from tdlab.letters.trials import fold
-from tdlab.store import participants
-from tdlab.store.session import Session
+from tdlab.store import participants, study
+from tdlab.store.participants import PersonFolder, identity
+from tdlab.store.session import Session, open_session
 
 
 def status(*, data: Path = Path("data")) -> None:
@@ -23,11 +24,17 @@ def status(*, data: Path = Path("data")) -> None:
         The folder for sessions.
     """
     sessions = participants.find_sessions(data)
+    exclusions, counted = study.Exclusions([data]), []
     table = Table("Participant", "Slot", "Started", "Trials", "State", box=None, pad_edge=False)
     for session in sessions:
         info = session.info
         started = info.launches[0].started[:16].replace("T", " ") if info.launches else ""
-        cells = (info.participant, str(info.slot or ""), started, *_progress(session))
+        trials, state = _progress(session)
+        if reason := exclusions.of(PersonFolder.of(session)):
+            state += f", {reason}"
+        else:
+            counted.append(session)
+        cells = (info.participant, str(info.slot or ""), started, trials, state)
         table.add_row(*map(Text, cells))
     Console().print(table if sessions else Text(f"No sessions in {data} yet."))
     letters = [session for session in sessions if session.info.task == "letters"]
@@ -37,23 +44,44 @@ def status(*, data: Path = Path("data")) -> None:
         following = participants.next_slot(letters, SLOTS, simulated)
         kind = "Simulated people's free slots" if simulated else "Free slots"
         print(f"{kind}: {free or 'none'}. Next: slot {following}.")
+    people = [PersonFolder.of(session) for session in counted]
+    for caution in (
+        *study.doubled(people),
+        *study.renamed(counted),
+        *(
+            why
+            for person, why in study.set_aside(data)
+            if not (exclusions.of(person) or any(map(person.is_same, people)))
+        ),
+        *study.doubled_slots(counted, SLOTS),
+    ):
+        print(f"CAUTION: {caution}")
 
 
 def exclude(participant: str, /, *, reason: str, data: Path = Path("data")) -> None:
-    """Leave a person out of group analyses, and free their slot. Their files stay.
+    """Leave a person out of every analysis and export, and free their slot. Their files stay.
 
     Parameters
     ----------
     participant
-        The participant's ID.
+        The participant's ID, or their folder, such as data/sub-07.
     reason
         Why. The report lists it.
     data
         The folder for sessions.
     """
-    info = participants.exclude(data, participant, reason).info
-    freed = f" Slot {info.slot} is free again." if info.slot else ""
-    print(f"Excluded {info.participant}.{freed}")
+    marked = participants.exclude(data, participant, reason)
+    person, folders = marked[0], " and ".join(str(copy.folder) for copy in marked)
+    slot = open_session(person.folder).info.slot if person.uid else None
+    freed = f" Slot {slot} is free again." if slot else ""
+    print(f"Excluded {person.participant}, in {folders}.{freed}")
+    for other in participants.person_folders(person.folder.parent):
+        if identity(other.participant) == identity(person.participant) and other.exclusion is None:
+            print(
+                f"CAUTION: {other.folder} holds another session, of participant "
+                f"{other.participant}. If that is the same person, exclude it too."
+            )
+    print("Earlier results and exports, and copies in other folders, still hold this person.")
 
 
 def _progress(session: Session) -> tuple[str, str]:
@@ -77,6 +105,4 @@ def _progress(session: Session) -> tuple[str, str]:
         notes.append("simulated")
     if not all(launch.vsync for launch in session.info.launches):
         notes.append("no vsync")
-    if (reason := session.exclusion) is not None:
-        notes.append(f"excluded: {reason}")
     return trials, ", ".join(notes)

@@ -158,7 +158,7 @@ def decode(
     task
         The BIDS task labels of the runs. Default: affect, identify1 and identify2
     space
-        Which output space, if there are several. Default: MNI152NLin2009cAsym
+        The space of the masks, and so of the BOLD to use. Default: MNI152NLin2009cAsym
     confounds
         Columns of fMRIPrep's confounds, or none. Default: six of motion, csf and white_matter
     jobs
@@ -167,13 +167,14 @@ def decode(
         The address of a Dask scheduler to run on.
     """
     with _extra():
-        from .decode import DecodeOptions, decode_study
+        from .decode import OUTPUTS, DecodeOptions, decode_study
 
         default = DecodeOptions()
         names = () if confounds == ("none",) else confounds or default.confounds
         options = DecodeOptions(fmriprep, masks, task or default.tasks, space, names)
-        decoding = decode_study(data, options, jobs=jobs, dask=dask)
-    decoding.save(out)
+        with OUTPUTS.replacing(out):
+            decoding = decode_study(data, options, jobs=jobs, dask=dask)
+            decoding.save(out)
     _print_decoding(decoding)
     print(f"Wrote {out / 'steps.csv'}")
 
@@ -202,10 +203,11 @@ def fit(steps: Path, *, out: Path, flags: FitFlags | None = None, jobs: int | No
     jobs
         How many cores to use. Default: all
     """
-    from .control import fit_control
+    from .control import OUTPUTS, fit_control
 
-    result = fit_control(steps, (flags or FitFlags()).options(), jobs=jobs)
-    result.save(out)
+    with OUTPUTS.replacing(out, [steps]):
+        result = fit_control(steps, (flags or FitFlags()).options(), jobs=jobs)
+        result.save(out)
     print(f"{result.summary()}\n\nWrote {out / 'tests.csv'}")
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tdlab.errors import TdlabError
 
+from ..output import Outputs
 from ..report.page import Finding, number_text, p_text
 from ..tables import write_table
 from .discount import Discount, identify_discount
@@ -24,6 +25,8 @@ from .tracking import (
     verdict_of,
 )
 from .values import GAMMAS, FitOptions, advantage, score_people
+
+OUTPUTS = Outputs(["tests.csv", "values.csv", "tracking.csv", "verdict.txt"])
 
 
 @dataclass(frozen=True)
@@ -109,13 +112,14 @@ class ControlResult:
         label = ["SIMULATED DATA"] if self.simulated else []
         return "\n\n".join(label + [f"{f.headline}\n{f.detail}" for f in self.findings()])
 
-    def save(self, out: Path) -> None:
+    def save(self, out: Path | str) -> None:
         """Write tests.csv, values.csv, tracking.csv and verdict.txt."""
         tables = {"tests": self.tests, "values": self.values, "tracking": self.tracking}
-        for name, table in tables.items():
-            write_table(table.assign(simulated=self.simulated), out / f"{name}.csv")
-        text = f"{self.summary()}\n\n{self.options}\n"
-        (out / "verdict.txt").write_text(text, encoding="utf-8")
+        with OUTPUTS.replacing(out) as out:
+            for name, table in tables.items():
+                write_table(table.assign(simulated=self.simulated), out / f"{name}.csv")
+            text = f"{self.summary()}\n\n{self.options}\n"
+            (out / "verdict.txt").write_text(text, encoding="utf-8")
 
 
 def fit_control(
@@ -123,7 +127,7 @@ def fit_control(
 ) -> ControlResult:
     """Fit each person's Q-functions and test for control, from steps.csv or its data frame."""
     options = options or FitOptions()
-    table = steps if isinstance(steps, pd.DataFrame) else read_steps(Path(steps))
+    table = steps if isinstance(steps, pd.DataFrame) else read_steps(steps)
     people = split_people(table)
     if len(people) < 2:
         source = "The table of steps" if table is steps else steps

@@ -15,19 +15,27 @@ from tdlab.affect.design import Trial
 from tdlab.affect.events import read_events
 from tdlab.errors import TdlabError
 
+from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from . import bold
 from .betas import lss_weights, model_events, percent_betas
-from .dataset import TASKS, RunFiles, find_bold, find_events
+from .dataset import TASKS, Paths, RunFiles, as_paths, check_masks, find_bold, find_events
 from .decoding import Induction, RunBetas, decode_steps
 from .physiology import PhysiologyResults, analyse_physiology
-from .steps import Person, steps_table
+from .steps import SOURCE, STEPS, Person, steps_table, write_source
 
 NORMS = ("valence", "arousal")
 PEAK_SECONDS = 5.0  # from a trial's end until its response has been sampled
 BYTES_A_PERSON = 2_000_000_000  # two whole-brain runs at 2 mm stay under it
 MAX_EVENT_VOLUMES = 20_000_000  # events x volumes of a run; the usual is 80,000
+OUTPUTS = Outputs(
+    [
+        *(STEPS, SOURCE, "decoding.csv", "notes.csv"),
+        *("physiology.csv", "physiology_relations.csv", "physiology_prediction.csv"),
+        *(f"encoding/{whose}_{norm}.nii.gz" for whose in ("sub-*", "mean") for norm in NORMS),
+    ]
+)
 SAME_DEAL = (
     "people share the same watch images, so a difference between those and the recall images "
     "would pass for control"
@@ -39,11 +47,11 @@ class DecodeOptions:
     """Where a study's files are, and which to use.
 
     `fmriprep` defaults to DATA/derivatives/fmriprep and `masks` to DATA/derivatives/masks.
-    `space` chooses among several outputs of a run. `confounds` are columns of fMRIPrep's table.
+    `space` is the masks', and so the BOLD's to use. `confounds` are columns of fMRIPrep's table.
     """
 
-    fmriprep: Path | None = None
-    masks: Sequence[Path] = ()
+    fmriprep: Path | str | None = None
+    masks: Paths = ()
     tasks: Sequence[str] = TASKS
     space: str | None = None
     confounds: Sequence[str] = bold.CONFOUNDS
@@ -71,6 +79,7 @@ class Decoding:
     people: dict[str, DecodedPerson]
     physiology: PhysiologyResults | None
     left_out: dict[str, str]
+    data: Path
 
     @property
     def simulated(self) -> bool:
@@ -105,28 +114,26 @@ class Decoding:
         total = sum(person.encoding_map(norm).dataobj for person in people)
         return bold.image_like(people[0].brain, np.asarray(total) / len(people))
 
-    def save(self, out: Path) -> None:
+    def save(self, out: Path | str) -> None:
         """Write the tables and the maps, in place of those of an earlier call."""
         tables = {"steps": self.steps, "decoding": self.accuracy, "notes": self.notes}
         if self.physiology is not None:
             tables["physiology"] = self.physiology.responses
             tables["physiology_relations"] = self.physiology.relations
             tables["physiology_prediction"] = self.physiology.prediction
-        for suffix in ("", "_relations", "_prediction"):
-            (out / f"physiology{suffix}.csv").unlink(missing_ok=True)
-        for name, table in tables.items():
-            write_table(table.assign(simulated=self.simulated), out / f"{name}.csv")
+        with OUTPUTS.replacing(out) as out:
+            write_source(out, self.data)
+            for name, table in tables.items():
+                write_table(table.assign(simulated=self.simulated), out / f"{name}.csv")
 
-        maps = out / "encoding"
-        maps.mkdir(exist_ok=True)
-        for norm in NORMS:
-            for earlier in [*maps.glob(f"sub-*_{norm}.nii.gz"), maps / f"mean_{norm}.nii.gz"]:
-                earlier.unlink(missing_ok=True)
-            for name, person in self.people.items():
-                if norm in person.encoding:
-                    person.encoding_map(norm).to_filename(maps / f"sub-{name}_{norm}.nii.gz")
-            if (mean := self.mean_encoding_map(norm)) is not None:
-                mean.to_filename(maps / f"mean_{norm}.nii.gz")
+            maps = out / "encoding"
+            maps.mkdir(exist_ok=True)
+            for norm in NORMS:
+                for name, person in self.people.items():
+                    if norm in person.encoding:
+                        person.encoding_map(norm).to_filename(maps / f"sub-{name}_{norm}.nii.gz")
+                if (mean := self.mean_encoding_map(norm)) is not None:
+                    mean.to_filename(maps / f"mean_{norm}.nii.gz")
 
 
 def decode_study(
@@ -139,11 +146,13 @@ def decode_study(
     """Decode each person of a BIDS folder. One whose files are unusable is left out, by cause."""
     data, options = Path(data).absolute(), options or DecodeOptions()
     events, left_out = find_events(data, options.tasks)
-    fmriprep = (options.fmriprep or data / "derivatives" / "fmriprep").absolute()
+    fmriprep = Path(options.fmriprep or data / "derivatives" / "fmriprep").absolute()
     if not fmriprep.is_dir():
         raise TdlabError(f"{fmriprep}: no such folder. Name fMRIPrep's output with --fmriprep.")
-    masks = [path.absolute() for path in options.masks] or [data / "derivatives" / "masks"]
-    work = partial(_try_person, fmriprep, bold.component_files(masks), options)
+    masks = [path.absolute() for path in as_paths(options.masks)] or [
+        data / "derivatives" / "masks"
+    ]
+    work = partial(_try_person, fmriprep, bold.component_files(masks), options, len(events))
 
     people = {}
     if jobs is None:
@@ -162,15 +171,20 @@ def decode_study(
         first = next(iter(events))
         raise TdlabError(f"Nobody could be decoded. Participant {first}: {left_out[first]}")
     physiology = analyse_physiology({name: events[name] for name in people}, jobs=jobs, dask=dask)
-    return Decoding(people, physiology, left_out)
+    return Decoding(people, physiology, left_out, data)
 
 
 def _try_person(
-    fmriprep: Path, masks: list[Path], options: DecodeOptions, person: tuple[str, list[Path]]
+    fmriprep: Path,
+    masks: list[Path],
+    options: DecodeOptions,
+    people: int,
+    person: tuple[str, list[Path]],
 ) -> DecodedPerson | str:
     participant, events = person
     try:
         runs = [find_bold(file, fmriprep, options.space) for file in events]
+        check_masks(masks, runs[0], people)
         return decode_person(participant, runs, masks, options.confounds)
     except TdlabError as error:
         return str(error)

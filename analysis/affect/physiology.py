@@ -8,8 +8,10 @@ import pandas as pd
 
 from tdlab.affect.events import read_events
 from tdlab.errors import TdlabError
+from tdlab.store.study import exclusion_of
 
 from ..parallel import spread
+from .dataset import Paths, as_paths
 from .physiology_recording import read_session_physiology
 from .physiology_responses import COURSE_COLUMNS, MEASURES, trial_responses
 from .physiology_signals import (
@@ -35,14 +37,19 @@ class PhysiologyResults:
 
 
 def analyse_physiology(
-    runs: Mapping[str, Sequence[Path]], jobs: int | None = None, dask: str | None = None
+    runs: Mapping[str, Paths], jobs: int | None = None, dask: str | None = None
 ) -> PhysiologyResults | None:
     """Measure each participant's runs, given as events.tsv files. None if none has physiology."""
-    work = [(name, n, file) for name, files in runs.items() for n, file in enumerate(files, 1)]
+    work, notes = [], []
+    for name, given in runs.items():
+        if reason := next(filter(None, map(exclusion_of, as_paths(given))), None):
+            notes.append((name, f"left out: {reason}"))
+        else:
+            work += [(name, run, file) for run, file in enumerate(as_paths(given), 1)]
     files = [file.absolute() for _, _, file in work]
     # NeuroKit2 takes longer to import than a run takes to measure, so threads beat processes.
     measured = spread(_try_run, files, label="Physiology", jobs=jobs, dask=dask, threads=True)
-    tables, notes = [], []
+    tables = []
     for (name, run, file), (table, remarks) in zip(work, measured, strict=True):
         notes += [(name, f"physiology of {file.name}: {remark}") for remark in remarks]
         if table is not None:
@@ -61,8 +68,9 @@ def analyse_physiology(
     )
 
 
-def read_physiology(events_file: Path) -> list[Signal] | None:
+def read_physiology(events_file: Path | str) -> list[Signal] | None:
     """A run's channels, from BIDS files beside its events, or else from its session's XDF."""
+    events_file = Path(events_file)
     if files := find_bids_physiology(events_file):
         return [signal for file in files for signal in read_bids_physiology(file)]
     return read_session_physiology(events_file)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from tdlab.store.tables import read_table
 
+from ..output import Outputs
 from ..report.page import (
     Block,
     Facts,
@@ -22,13 +23,21 @@ from ..report.page import (
     write_page,
 )
 from ..report.style import save_figure
-from . import figures
+from . import control, figures
 from .accuracy import accuracy_findings
 from .control import ControlResult, fit_control
 from .steps import STEPS
 from .tracking import ALPHA
 from .values import FitOptions
 
+FIGURES, FORMATS = ("control", "poster", "accuracy", "encoding", "physiology"), ("svg", "pdf")
+OUTPUTS = Outputs(
+    [
+        "report.html",
+        *control.OUTPUTS.names,
+        *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in FORMATS),
+    ]
+)
 BANDS = "Bands are 95% intervals over people."
 RELATION_COLUMNS = (["condition", "measure", "norm"], ["participants", "r", "p"])
 BODY_HEADLINES = {
@@ -53,7 +62,7 @@ class _Figures:
 
     def add(self, figure: Figure, name: str, caption: str) -> Picture:
         self.count += 1
-        path = save_figure(figure, self.folder / name, self.simulated, ("svg", "pdf"))
+        path = save_figure(figure, self.folder / name, self.simulated, FORMATS)
         return Picture(path, caption, f"Figure {self.count}")
 
 
@@ -65,12 +74,20 @@ def write_report(
     `data` is a folder that `Decoding.save` wrote, a table of steps (which gives no sections on
     decoding and physiology), or a BIDS folder, which is first decoded into `out`.
     """
-    data, out = Path(data), Path(out)
-    if any(data.glob("sub-*/")) and not (data / STEPS).exists():
-        from .decode import decode_study
+    data = Path(data)
+    with OUTPUTS.replacing(out, [data]) as out:
+        if any(data.glob("sub-*/")) and not (data / STEPS).exists():
+            from . import decode
 
-        decode_study(data, jobs=jobs).save(out)
-        data = out
+            with decode.OUTPUTS.replacing(out):
+                decode.decode_study(data, jobs=jobs).save(out)
+            data = out
+        return _write(data, out, options, jobs)
+
+
+def _write(
+    data: Path, out: Path, options: FitOptions | None, jobs: int | None
+) -> tuple[Path, ControlResult]:
     result = fit_control(data, options, jobs=jobs)
     result.save(out)
 

@@ -1,7 +1,6 @@
 """A simulated study on disk: a table of steps, or a BIDS folder with BOLD and physiology."""
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +11,19 @@ from tdlab.affect.norms import made_up_norms
 from tdlab.affect.settings import DesignSettings, load_design
 from tdlab.errors import TdlabError
 
+from ..output import holding_empty
 from ..parallel import progress
 from ..tables import write_table
+from .dataset import Paths, as_paths
 from .simulate_steps import Dynamics, participant_names, simulate_people
 from .steps import MAX_PEOPLE, MAX_TRIALS, STEPS, steps_table
 
 DESCRIPTION = {"Name": "Simulated affect-control study", "BIDSVersion": "1.10.0"}
+NOT_EMPTY = "is not empty. Simulated data go into a folder of their own."
 
 
 def simulate_steps(
-    data: Path,
+    data: Path | str,
     participants: int = 40,
     dynamics: Dynamics | None = None,
     *,
@@ -29,7 +31,7 @@ def simulate_steps(
     seed: int = 0,
 ) -> Path:
     """Write DATA/steps.csv, with as many recall and watch trials as the design has."""
-    _check(data, participants, seed)
+    _check(participants, seed)
     design = design or load_design()
     if not design.recall_trials:
         raise TdlabError("The design has no recall trials, so there are no steps to simulate.")
@@ -46,16 +48,17 @@ def simulate_steps(
         watch_trials=design.runs * design.watch_trials,
         seed=seed,
     )
-    return write_table(steps_table(people, simulated=True), data / STEPS)
+    with holding_empty(data, NOT_EMPTY) as data:
+        return write_table(steps_table(people, simulated=True), data / STEPS)
 
 
 def simulate_scans(
-    data: Path,
+    data: Path | str,
     participants: int = 40,
     dynamics: Dynamics | None = None,
     *,
     design: DesignSettings | None = None,
-    events: Sequence[Path] = (),
+    events: Paths = (),
     signal: float = 1.0,
     physiology: bool = True,
     seed: int = 0,
@@ -69,23 +72,24 @@ def simulate_scans(
     from . import simulate_bold as bold
     from .physiology_simulation import simulate_physiology
 
-    _check(data, participants, seed)
+    _check(participants, seed)
     if not 0 <= signal <= 10:
         raise TdlabError(f"The signal is a factor from 0 to 10, not {signal}.")
     design, dynamics = design or load_design(), dynamics or Dynamics()
-    given = [read_events(file) for file in events]
-    bold.write_masks(data / "derivatives" / "masks")
-    (data / "dataset_description.json").write_text(json.dumps(DESCRIPTION), encoding="utf-8")
-    for index, name in enumerate(progress(participant_names(participants), "Simulating")):
-        rng = np.random.default_rng([seed, index])
-        brain = bold.Brain(bold.VOXEL_MASKS, signal, rng)
-        for run, trials in enumerate(given or made_up_runs(design, rng), 1):
-            file = events_path(data / f"sub-{name}", name, run)
-            write_events(file, trials)
-            bold.write_run(file, data / "derivatives" / "fmriprep", trials, brain, dynamics)
-            if physiology:
-                recalled = signal if dynamics.control else 0.0
-                simulate_physiology(file, trials, int(rng.integers(2**31)), signal, recalled)
+    given = [read_events(file) for file in as_paths(events)]
+    with holding_empty(data, NOT_EMPTY) as data:
+        bold.write_masks(data / "derivatives" / "masks")
+        (data / "dataset_description.json").write_text(json.dumps(DESCRIPTION), encoding="utf-8")
+        for index, name in enumerate(progress(participant_names(participants), "Simulating")):
+            rng = np.random.default_rng([seed, index])
+            brain = bold.Brain(bold.VOXEL_MASKS, signal, rng)
+            for run, trials in enumerate(given or made_up_runs(design, rng), 1):
+                file = events_path(data / f"sub-{name}", name, run)
+                write_events(file, trials)
+                bold.write_run(file, data / "derivatives" / "fmriprep", trials, brain, dynamics)
+                if physiology:
+                    recalled = signal if dynamics.control else 0.0
+                    simulate_physiology(file, trials, int(rng.integers(2**31)), signal, recalled)
     return data
 
 
@@ -95,10 +99,8 @@ def made_up_runs(design: DesignSettings, rng: np.random.Generator) -> list[list[
     return make_design(made_up_norms(2 * design.runs * design.trials_per_run, seed), design, seed)
 
 
-def _check(data: Path, participants: int, seed: int) -> None:
+def _check(participants: int, seed: int) -> None:
     if not 1 <= participants <= MAX_PEOPLE:
         raise TdlabError(f"Simulate 1 to {MAX_PEOPLE:,} participants, not {participants}.")
     if seed < 0:
         raise TdlabError(f"The seed must be 0 or more, not {seed}.")
-    if data.exists() and any(data.iterdir()):
-        raise TdlabError(f"{data} is not empty. Simulated data go into a folder of their own.")

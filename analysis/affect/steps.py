@@ -1,5 +1,6 @@
 """steps.csv: decoded valence and brain state at each step of the recall and watch trials."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import check_size
+from tdlab.store.files import check_size, read_text
+from tdlab.store.study import Exclusions
 from tdlab.store.tables import read_table
 
 Floats = NDArray[np.float64]
 
 STEPS = "steps.csv"
+SOURCE = "decoded_from.txt"
+MAX_SOURCE_BYTES = 100_000
 N_STEPS = 5  # four while the person feels, and one after
 N_STATES = 5
 CONDITIONS = ("recall", "watch")
@@ -80,14 +84,37 @@ def steps_table(people: Sequence[Person], simulated: bool) -> pd.DataFrame:
     )
 
 
-def read_steps(path: Path) -> pd.DataFrame:
+def write_source(out: Path, data: Path) -> None:
+    """Note the data folder, so that an exclusion made there later still reaches these steps."""
+    data = data.resolve()
+    # The first holds when the two folders move together, and the second when this one moves alone.
+    ways = [os.path.relpath(data, out.resolve())] if data.anchor == out.resolve().anchor else []
+    (out / SOURCE).write_text("".join(f"{way}\n" for way in (*ways, data)), encoding="utf-8")
+
+
+def _refuse_excluded(path: Path, names: Sequence[str]) -> None:
+    """Dropping their rows would leave them in the maps and group tables that lie beside these."""
+    folder, source = path.parent, path.with_name(SOURCE)
+    ways = read_text(source, MAX_SOURCE_BYTES).splitlines() if source.exists() else []
+    exclusions = Exclusions([folder, *(folder / way for way in ways)])
+    for name in dict.fromkeys(names):
+        if reason := exclusions.of_id(name):
+            raise TdlabError(
+                f"{path} holds participant {name} ({reason}). Run `tdlab affect decode` again, "
+                "or remove their rows from a table of your own."
+            )
+
+
+def read_steps(path: Path | str) -> pd.DataFrame:
     """Read a table of steps, as `decode` wrote it or a spreadsheet saved it again."""
+    path = Path(path)
     if path.is_dir():
         path /= STEPS
     check_size(path, MAX_BYTES)
     table = read_table(path, COLUMNS, optional=["simulated"])
     if not len(table):
         raise TdlabError(f"{path}: there are no steps under the header.")
+    _refuse_excluded(path, table.text("participant"))
     steps = pd.DataFrame(
         {
             "participant": table.text("participant"),

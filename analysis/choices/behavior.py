@@ -1,8 +1,7 @@
 """Walsh & Anderson's behavioural analysis, and their simulation-based fit of the three models."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,25 +9,36 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.letters.settings import LetterSettings, Probabilities
-from tdlab.settings import load_settings, validate
-from tdlab.store.participants import study_sessions
-from tdlab.store.session import INFO, Session
+from tdlab.letters.settings import LetterSettings
+from tdlab.settings import load_settings
+from tdlab.store.study import Sources, Study
 
+from ..output import Outputs, write_notes
 from ..parallel import progress, spread
 from ..statistics import ANOVA_COLUMNS, repeated_anova
+from ..study import probabilities_of
 from ..tables import write_table
 from .behavior_cells import ACCURACY_CELLS, group_accuracy, people_accuracy
 from .behavior_fit import Design, Simulator, agreement, at_bounds, fit_all, fit_noise
 from .choice import Floats
 from .models import PAPER_MODELS
-from .reading import read_choices
+from .reading import read_study
 
-Data: TypeAlias = Path | str | Sequence[Session] | pd.DataFrame
+Data: TypeAlias = Sources | pd.DataFrame
 
 #: The longest block that a session can have.
 MAX_BLOCK_LENGTH = 10_000
 MAX_RUNS = 100_000
+TABLES = (
+    "accuracy.csv",
+    "group_accuracy.csv",
+    "behavior_anovas.csv",
+    "behavior_fits.csv",
+    "model_accuracy.csv",
+    "model_frn.csv",
+)
+FIGURE, FORMATS = "figure2_accuracy", ("png", "pdf", "svg")
+OUTPUTS = Outputs([*TABLES, "behavior_notes.txt", *(f"{FIGURE}.{suffix}" for suffix in FORMATS)])
 
 
 @dataclass(frozen=True)
@@ -46,22 +56,19 @@ class Behavior:
     left_out: dict[str, str]
     runs: int
     simulated: bool
+    notes: list[str] = field(default_factory=list)
 
     @property
     def people(self) -> int:
         return int(self.accuracy.participant.nunique())
 
     def write(self, out: Path | str) -> None:
-        """Write the tables into a folder."""
-        for name, table in {
-            "accuracy": self.accuracy,
-            "group_accuracy": self.group,
-            "behavior_anovas": self.anovas,
-            "behavior_fits": self.fits,
-            "model_accuracy": self.model_accuracy,
-            "model_frn": self.predicted,
-        }.items():
-            write_table(table.assign(simulated=self.simulated), Path(out) / f"{name}.csv")
+        """Write the tables into a folder, in place of an earlier run's files."""
+        tables = self.accuracy, self.group, self.anovas, self.fits, self.model_accuracy
+        with OUTPUTS.replacing(out) as out:
+            for name, table in zip(TABLES, (*tables, self.predicted), strict=True):
+                write_table(table.assign(simulated=self.simulated), out / name)
+            write_notes(self.notes, out / "behavior_notes.txt")
 
 
 def analyse_behavior(
@@ -71,6 +78,7 @@ def analyse_behavior(
     runs: int = 500,
     seed: int = 0,
     free: bool = True,
+    mixed_probabilities: bool = False,
     jobs: int | None = None,
 ) -> Behavior:
     """Accuracy and RT by choice and half, their ANOVAs, and the models that match them best.
@@ -78,11 +86,11 @@ def analyse_behavior(
     `data` is a data folder, a session, a table of trials, sessions, or `read_choices`' frame.
     Models play the task as the sessions were set; for a table, with the probabilities of `config`
     and the table's longest block. `free=False` skips the second fit, with α and γ free, which
-    `jobs` threads share.
+    `jobs` threads share. People who had different probabilities need `mixed_probabilities`.
     """
     if not 1 <= runs <= MAX_RUNS or seed < 0:
         raise TdlabError(f"--runs must be from 1 to {MAX_RUNS:,}, and --seed 0 or more.")
-    trials, designs, left_out = _read(data, config)
+    trials, designs, left_out = _read(data, config, mixed_probabilities)
     lengths = {name: design.trials_per_block for name, design in designs.items()}
     accuracy = people_accuracy(trials, lengths)
 
@@ -121,42 +129,37 @@ def analyse_behavior(
         left_out,
         runs,
         simulated=bool(trials.simulated.any()),
+        notes=trials.attrs.get("notes", []),
     )
 
 
 def _read(
-    data: Data, config: Path | str | None
+    data: Data, config: Path | str | None, mixed_probabilities: bool
 ) -> tuple[pd.DataFrame, dict[str, Design], dict[str, str]]:
     """The trials, each person's design, and who is left out."""
     probabilities = load_settings(LetterSettings, config).probabilities
-    left_out: dict[str, str] = {}
-    if isinstance(data, Path | str):
-        path = Path(data)
-        if path.is_file() and path.suffix not in (".json", ".jsonl"):
-            data = read_choices(path)
-        else:
-            data, left_out = study_sessions(path)
     if isinstance(data, pd.DataFrame):
-        if (data.task != "letters").any():
-            raise TdlabError("The two-step task has no correct choice to score. Use `tdlab fit`.")
-        design = Design(int(data.trial.max()), probabilities)
+        trials, study = data, Study([], {})
+    else:
+        trials, study = read_study(data, mixed_probabilities)
+    if (trials.task != "letters").any():
+        raise TdlabError("The two-step task has no correct choice to score. Use `tdlab fit`.")
+    designs = {
+        session.info.participant: Design(
+            session.info.settings["task"]["trials_per_block"], probabilities_of(session)
+        )
+        for session in study.sessions
+    }
+    of_tables = trials[~trials.participant.isin(designs)]
+    if len(of_tables):
+        design = Design(int(of_tables.trial.max()), probabilities)
         if design.trials_per_block > MAX_BLOCK_LENGTH:
             raise TdlabError(
                 f"The table has a trial {design.trials_per_block:,}, past the limit of "
                 f"{MAX_BLOCK_LENGTH:,} a block. Trial numbers start again in each block."
             )
-        return data, dict.fromkeys(data.participant.unique(), design), left_out
-    trials = read_choices(data)
-    designs = {session.info.participant: _design(session) for session in data}
-    played = set(trials.participant.unique())
-    left_out |= {name: "no complete trial" for name in designs if name not in played}
-    return trials, designs, left_out
-
-
-def _design(session: Session) -> Design:
-    settings = session.info.settings
-    probabilities = validate(Probabilities, settings["probabilities"], str(session.folder / INFO))
-    return Design(settings["task"]["trials_per_block"], probabilities)
+        designs |= dict.fromkeys(of_tables.participant.unique(), design)
+    return trials, designs, study.left_out
 
 
 def _tables(

@@ -68,6 +68,7 @@ def fit(
     out: Path = Path("results"),
     modelling: Modelling | None = None,
     method: Method = "ml",
+    mixed_probabilities: bool = False,
     no_figures: bool = False,
     jobs: int | None = None,
 ) -> None:
@@ -77,25 +78,27 @@ def fit(
         inputs: Data folders, session folders or trial tables.
         out: The folder for the tables and figures.
         method: Maximum likelihood, or empirical Bayes over the group.
+        mixed_probabilities: Pool people who had different probabilities.
         no_figures: Write the tables only.
         jobs: How many threads (default: one a core).
     """
     from . import fitting
+    from .result import OUTPUTS
 
     # Reading makes an object for each event, and each collection that they set off would go
     # through all that the libraries hold.
     gc.freeze()
-    arguments = (modelling or Modelling()).arguments()
-    result = fitting.fit(inputs, method=method, jobs=jobs, **arguments)
-    files = result.write(out)
-    print(fit_text(result))
-    for earlier in out.glob("learning_curves*.png"):
-        if earlier.stem.removeprefix("learning_curves").strip("_0123456789") == "":
-            earlier.unlink()
-    if not no_figures:
-        from .figures import save_learning_curves
+    with OUTPUTS.replacing(out, inputs):
+        arguments = (modelling or Modelling()).arguments()
+        result = fitting.fit(
+            inputs, method=method, mixed_probabilities=mixed_probabilities, jobs=jobs, **arguments
+        )
+        files = result.write(out)
+        if not no_figures:
+            from .figures import save_learning_curves
 
-        files += save_learning_curves(result, out)
+            files += save_learning_curves(result, out)
+    print(fit_text(result))
     print(files_text(files))
 
 
@@ -127,21 +130,21 @@ def recover(
     from . import recovery
     from .planning_figures import confusion_figure, recovery_figure
 
-    out.mkdir(parents=True, exist_ok=True)
-    result = recovery.recover(
-        participants=participants,
-        studies=studies,
-        method=method,
-        config=config,
-        seed=seed,
-        jobs=jobs,
-        dask=dask,
-        **(modelling or Modelling()).arguments(),
-    )
+    with recovery.OUTPUTS.replacing(out):
+        result = recovery.recover(
+            participants=participants,
+            studies=studies,
+            method=method,
+            config=config,
+            seed=seed,
+            jobs=jobs,
+            dask=dask,
+            **(modelling or Modelling()).arguments(),
+        )
+        files = result.write(out)
+        files.append(save_figure(recovery_figure(result), out / "recovery", simulated=True))
+        files.append(save_figure(confusion_figure(result), out / "confusion", simulated=True))
     print(recovery_text(result))
-    files = result.write(out)
-    files.append(save_figure(recovery_figure(result), out / "recovery", simulated=True))
-    files.append(save_figure(confusion_figure(result), out / "confusion", simulated=True))
     print(files_text(files))
 
 
@@ -178,19 +181,20 @@ def power(
     from . import power as planning
     from .planning_figures import power_figure
 
-    out.mkdir(parents=True, exist_ok=True)
-    result = planning.power(
-        people=people or planning.PEOPLE,
-        trials=trials or (),
-        parameters=parse_values(values, "--set"),
-        vary=vary,
-        pool=pool,
-        config=config,
-        seed=seed,
-        jobs=jobs,
-        dask=dask,
-        **(modelling or Modelling()).arguments(),
-    )
+    with planning.OUTPUTS.replacing(out):
+        result = planning.power(
+            people=people or planning.PEOPLE,
+            trials=trials or (),
+            parameters=parse_values(values, "--set"),
+            vary=vary,
+            pool=pool,
+            config=config,
+            seed=seed,
+            jobs=jobs,
+            dask=dask,
+            **(modelling or Modelling()).arguments(),
+        )
+        files = result.write(out)
+        files.append(save_figure(power_figure(result), out / "power", simulated=True))
     print(power_text(result))
-    files = [*result.write(out), save_figure(power_figure(result), out / "power", simulated=True)]
     print(files_text(files))

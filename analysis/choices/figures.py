@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from ..report.style import GREY, PALETTE, new_figure, save_figure
 from .curves import BINS, CHOICES, curves_of, has_curves
-from .result import Fit
+from .result import CURVES, Fit
 
 PEOPLE_A_PAGE = 16
 #: Models that predict the same curve stay visible through each other.
@@ -84,12 +84,13 @@ def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
     return figure
 
 
-def save_learning_curves(fit: Fit, out: Path) -> list[Path]:
+def save_learning_curves(fit: Fit, out: Path | str) -> list[Path]:
     """Write learning_curves.png, and learning_curves_2.png and so on for more people."""
     files = []
     everyone = range(len(fit.people) if has_curves(fit) else 0)
-    for page, first in enumerate(everyone[::PEOPLE_A_PAGE], 1):
-        figure = learning_curves(fit, everyone[first : first + PEOPLE_A_PAGE])
-        stem = out / ("learning_curves" if page == 1 else f"learning_curves_{page}")
-        files.append(save_figure(figure, stem, fit.simulated, ("png",)))
+    with CURVES.replacing(out) as out:
+        for page, first in enumerate(everyone[::PEOPLE_A_PAGE], 1):
+            figure = learning_curves(fit, everyone[first : first + PEOPLE_A_PAGE])
+            stem = out / ("learning_curves" if page == 1 else f"learning_curves_{page}")
+            files.append(save_figure(figure, stem, fit.simulated, ("png",)))
     return files

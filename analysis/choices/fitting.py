@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
+from tdlab.store.study import Sources
 
 from ..parallel import spread
 from .choice import Choice
@@ -17,7 +18,7 @@ from .estimation import Estimate, Likelihood, Prior
 from .flags import estimate_flags, person_flag
 from .hierarchy import MIN_PEOPLE, fit_group, log_evidence
 from .models import PAPER_MODELS, Model, check_names, check_value, find_models
-from .reading import Inputs, read_choices
+from .reading import read_choices
 from .result import Fit
 
 Method: TypeAlias = Literal["ml", "hierarchical"]
@@ -33,7 +34,7 @@ WORTH_SPREADING = 20_000
 
 
 def fit(
-    trials: pd.DataFrame | Inputs,
+    trials: pd.DataFrame | Sources,
     models: Models = PAPER_MODELS,
     *,
     free: Collection[str] = (),
@@ -42,6 +43,7 @@ def fit(
     initial_value: float = 0.5,
     method: Method = "ml",
     held_out: bool = True,
+    mixed_probabilities: bool = False,
     jobs: int | None = None,
     quiet: bool = False,
 ) -> Fit:
@@ -56,13 +58,17 @@ def fit(
         initial_value: Of each action, as a block begins.
         method: Maximum likelihood (`ml`), or empirical Bayes (`hierarchical`).
         held_out: Also score each block under a fit to the others.
+        mixed_probabilities: Pool people who had different probabilities.
         jobs: How many threads to use (default: one a core). The results do not depend on it.
         quiet: Work in the calling thread and show no progress, as a part of longer work.
     """
     if method not in get_args(Method):
         raise TdlabError(f"method must be ml or hierarchical, not {method!r}.")
     # Read first: a mistyped path should not have to wait for the compiler.
-    frame = trials if isinstance(trials, pd.DataFrame) else read_choices(trials)
+    if isinstance(trials, pd.DataFrame):
+        frame = trials
+    else:
+        frame = read_choices(trials, mixed_probabilities=mixed_probabilities)
     likelihoods = prepare(models, free, fix or {}, choice, initial_value)
     people = split_people(frame)
     if jobs is None and len(frame) < WORTH_SPREADING:

@@ -13,6 +13,7 @@ from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
 
 from ..eeg.power import frn_power
+from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from .choice import Choice, Floats
@@ -25,6 +26,8 @@ PEOPLE = (13, 25, 50, 100, 200)
 STUDIES = 1000
 BATCH = 50
 FRN_POOL = 300
+TABLES = ("power.csv", "power_frn.csv")
+OUTPUTS = Outputs([*TABLES, "power.png", "power.pdf"])
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,9 @@ class Power:
     frn: pd.DataFrame
 
     def write(self, out: Path | str) -> list[Path]:
-        tables = {"power.csv": self.models, "power_frn.csv": self.frn}
-        return [write_table(table, Path(out) / name) for name, table in tables.items()]
+        tables = zip((self.models, self.frn), TABLES, strict=True)
+        with OUTPUTS.replacing(out) as out:
+            return [write_table(table, out / name) for table, name in tables]
 
 
 def power(

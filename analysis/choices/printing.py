@@ -47,6 +47,7 @@ def fit_text(fit: "Fit") -> str:
     parts.append(fit.verdict)
 
     notes = [f"Left out: {sentence}" for sentence in fit.trials.attrs.get("left_out", [])]
+    notes += fit.trials.attrs.get("notes", [])
     for flag, part in fits[~fits["compared"]].groupby("flags"):
         names = list(part["participant"].unique())
         more = f" and {len(names) - PEOPLE_LISTED} more" if len(names) > PEOPLE_LISTED else ""

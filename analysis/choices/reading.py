@@ -1,7 +1,5 @@
 """Choices from data folders, sessions and tables, as one data frame."""
 
-import os
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,13 +8,22 @@ import pandas as pd
 
 from tdlab.errors import TdlabError
 from tdlab.letters.trials import fold
-from tdlab.store.participants import counting_order, study_sessions
-from tdlab.store.session import INFO, Session, open_session
+from tdlab.store.participants import counting_order, identity
+from tdlab.store.session import INFO, Session
+from tdlab.store.study import (
+    Exclusions,
+    Sources,
+    Study,
+    as_sources,
+    data_folders,
+    session_around,
+    sessions_in,
+)
 from tdlab.store.tables import Table, read_table
 
 from ..parallel import progress
+from ..study import notes_on, open_group
 
-Inputs: TypeAlias = str | Path | Session | Iterable[str | Path | Session]
 Columns: TypeAlias = dict[str, Any]
 
 KEY = ("participant", "block", "trial")
@@ -29,50 +36,68 @@ TWO_STEP = {"start_correct": "level1_choice", "second_correct": "level2_choice"}
 MAX_NUMBER = 100_000
 
 
-def read_choices(inputs: Inputs) -> pd.DataFrame:
+def read_choices(inputs: Sources, *, mixed_probabilities: bool = False) -> pd.DataFrame:
     """The complete trials in these data folders, session folders and tables, in order.
 
     The columns are `participant`, `block`, `trial`, `start_correct`, `cue`, `second_correct`,
     `reward`, `start_rt`, `second_rt`, `simulated` and `task` (`letters` or `two-step`).
-    `attrs["left_out"]` has a sentence for each person or pilot that is not among them.
-    `attrs["probabilities"]` are the task's, if all the trials are of sessions that share them.
+    `attrs["left_out"]` has a sentence for each person or pilot that is not among them, and
+    `attrs["notes"]` the study's notes. `attrs["probabilities"]` are the task's, if all the trials
+    are of sessions that share them. People who had different ones need `mixed_probabilities`.
     """
-    sources: list[Session | Path] = []
-    left_out: list[str] = []
-    for given in [inputs] if isinstance(inputs, str | os.PathLike | Session) else inputs:
-        if isinstance(given, Session):
-            sources.append(given)
-        elif (path := Path(given)).is_file() and path.suffix not in (".json", ".jsonl"):
-            sources.append(path)
-        else:
-            sessions, reasons = study_sessions(path)
-            sources += sessions
-            left_out += [f"{name}: {reason}" for name, reason in reasons.items()]
-            if pilots := len(list(path.glob(f"pilot/*/{INFO}"))):
-                left_out.append(f"{pilots} pilot session(s) in {path / 'pilot'}")
-    if not sources:
+    return read_study(inputs, mixed_probabilities)[0]
+
+
+def read_study(inputs: Sources, mixed_probabilities: bool) -> tuple[pd.DataFrame, Study]:
+    """`read_choices`' frame, and the study of those whose trials came from their journals."""
+    given = as_sources(inputs)
+    if not given:
         raise TdlabError("Name a data folder, a session or a table.")
-
-    parts = [
-        _read_session(source, left_out) if isinstance(source, Session) else _read_file(source)
-        for source in progress(sources, "Reading")
+    # A table in a session's folder stands for that session, and is in or out with it.
+    tables = [(g, session_around(g)) for g in given if isinstance(g, Path) and _is_table(g)]
+    others = [g for g in given if not (isinstance(g, Path) and _is_table(g))]
+    owners = [owner for _, owner in tables if owner]
+    folders = [folder for source in given for folder in data_folders(source)]
+    study = Study([], {})
+    if others or owners:
+        study = open_group([*others, *owners], mixed_probabilities, folders)
+    notes = notes_on(study.sessions)
+    kept = {session.folder.resolve() for session in study.sessions}
+    tables = [
+        (path, owner) for path, owner in tables if not owner or owner.folder.resolve() in kept
     ]
-    frame = _join(parts, [s.folder if isinstance(s, Session) else s for s in sources])
-    frame.attrs["left_out"] = left_out
-    odds = [s.info.settings["probabilities"] for s in sources if isinstance(s, Session)]
-    if len(odds) == len(sources) and all(one == odds[0] for one in odds):
+    if owners:
+        named = {s.folder.resolve() for source in others for s in sessions_in(source)}
+        study.sessions = [s for s in study.sessions if s.folder.resolve() in named]
+
+    exclusions = Exclusions(folders if tables else [])
+    parts = [_read_session(one, study.left_out) for one in progress(study.sessions, "Reading")]
+    parts += [_read_file(*one, exclusions, study.left_out) for one in progress(tables, "Reading")]
+    left_out = [f"{name}: {reason}" for name, reason in study.left_out.items()]
+    for path in others:
+        if isinstance(path, Path) and (pilots := len(list(path.glob(f"pilot/*/{INFO}")))):
+            left_out.append(f"{pilots} pilot session(s) in {path / 'pilot'}")
+    paths = [*(session.folder for session in study.sessions), *(path for path, _ in tables)]
+    frame = _join(parts, paths, left_out)
+    frame.attrs |= {"left_out": left_out, "notes": notes}
+    odds = [session.info.settings["probabilities"] for session in study.sessions]
+    if not tables and all(one == odds[0] for one in odds):
         frame.attrs["probabilities"] = odds[0]
-    return frame
+    return frame, study
 
 
-def _read_session(session: Session, left_out: list[str]) -> Columns:
+def _is_table(path: Path) -> bool:
+    return path.is_file() and path.suffix not in (".json", ".jsonl")
+
+
+def _read_session(session: Session, left_out: dict[str, str]) -> Columns:
     events = session.events()
     try:
         trials = [trial for trial in fold(events) if trial.status == "complete"]
     except TdlabError as error:
         raise TdlabError(f"{session.folder}: {error}") from None
     if not trials:
-        left_out.append(f"{session.info.participant}: no complete trial")
+        left_out[session.info.participant] = "no complete trial"
     part: Columns = {
         name: np.array([getattr(trial, name) for trial in trials], float if name in RTS else int)
         for name in ("block", "trial", "start_correct", "second_correct", "reward", *RTS)
@@ -83,7 +108,9 @@ def _read_session(session: Session, left_out: list[str]) -> Columns:
     return part | {"task": "letters"}
 
 
-def _read_file(path: Path) -> Columns:
+def _read_file(
+    path: Path, owner: Session | None, exclusions: Exclusions, left_out: dict[str, str]
+) -> Columns:
     known = [*KEY, *OUTCOME, *RTS, "status", "simulated"]
     required: list[str | tuple[str, ...]] = ["participant", *TWO_STEP.items(), "reward"]
     table = read_table(path, required, {"subjID": "participant"}, known)
@@ -109,8 +136,13 @@ def _read_file(path: Path) -> Columns:
     for name in RTS:
         part[name] = np.array(table.numbers(name) if name in table else [None] * len(table), float)
     marks = table.flags("simulated") if "simulated" in table else [0] * len(table)
-    beside_simulation = (path.parent / INFO).is_file() and open_session(path).info.simulated
-    part["simulated"] = np.array(marks, bool) | beside_simulation
+    part["simulated"] = np.array(marks, bool) | bool(owner and owner.info.simulated)
+    for name in dict.fromkeys(names):
+        # Whether a session's own rows count is settled already, and by more than their ID.
+        is_own = owner and identity(name) == identity(owner.info.participant)
+        if not is_own and (reason := exclusions.of_id(name)):
+            left_out[name] = reason
+            rows.counts = rows.counts & (names != name)
     part = {name: column[rows.counts] for name, column in part.items()}
     return part | {"task": "letters" if letters else "two-step"}
 
@@ -185,13 +217,28 @@ def _first_double(keys: pd.DataFrame) -> tuple[int, int, str] | None:
     return None
 
 
-def _join(parts: list[Columns], paths: list[Path]) -> pd.DataFrame:
+def _refuse_other_spellings(parts: list[Columns], paths: list[Path]) -> None:
+    """A spreadsheet turns 07 into 7, and a copy that it saved must not count as another person."""
+    seen: dict[str, tuple[str, Path]] = {}
+    for part, path in zip(parts, paths, strict=True):
+        for name in filter(str.isascii, dict.fromkeys(part["participant"])):
+            other, place = seen.setdefault(identity(name), (name, path))
+            if other != name and place != path:
+                raise TdlabError(
+                    f"{place} has participant {other}, and {path} has {name}. If they are one "
+                    "person, spell the ID alike. If not, give one of them another ID."
+                )
+
+
+def _join(parts: list[Columns], paths: list[Path], left_out: list[str]) -> pd.DataFrame:
+    _refuse_other_spellings(parts, paths)
     for part, path in zip(parts, paths, strict=True):
         if part["task"] != parts[0]["task"]:
             raise TdlabError(f"{paths[0]} and {path} hold different tasks. Fit them one by one.")
     joined = {name: np.concatenate([p[name] for p in parts]) for name in parts[0] if name != "task"}
     if not len(joined["trial"]):
-        raise TdlabError(f"{', '.join(map(str, paths[:3]))}: there is no complete trial.")
+        reasons = "".join(f"\n  {line}" for line in left_out)
+        raise TdlabError(f"{', '.join(map(str, paths[:3]))}: there is no complete trial.{reasons}")
     if double := _first_double(pd.DataFrame({name: joined[name] for name in KEY})):
         first, second = np.searchsorted(
             np.cumsum([len(p["trial"]) for p in parts]), double[:2], "right"

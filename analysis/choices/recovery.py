@@ -12,6 +12,7 @@ from tdlab.errors import TdlabError
 from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
 
+from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from .choice import Choice
@@ -19,6 +20,9 @@ from .comparison import compare
 from .fitting import Method, Models
 from .models import PAPER_MODELS, find_models
 from .plan import Plan, check_size, draw_people
+
+TABLES = ("recovery.csv", "recovery_estimates.csv", "confusion.csv")
+OUTPUTS = Outputs([*TABLES, "recovery.png", "recovery.pdf", "confusion.png", "confusion.pdf"])
 
 
 @dataclass(frozen=True)
@@ -39,12 +43,9 @@ class Recovery:
     confusion: pd.DataFrame
 
     def write(self, out: Path | str) -> list[Path]:
-        tables = {
-            "recovery.csv": self.parameters,
-            "recovery_estimates.csv": self.estimates,
-            "confusion.csv": self.confusion,
-        }
-        return [write_table(table, Path(out) / name) for name, table in tables.items()]
+        tables = zip((self.parameters, self.estimates, self.confusion), TABLES, strict=True)
+        with OUTPUTS.replacing(out) as out:
+            return [write_table(table, out / name) for table, name in tables]
 
 
 def recover(

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..output import Outputs, write_notes
 from ..tables import write_table
 from .choice import Floats
 from .cohort import Person
@@ -16,6 +17,10 @@ from .estimation import Likelihood, Prior
 
 #: trialwise.csv is written for this many people at a time, to bound the memory that it takes.
 PEOPLE_AT_ONCE = 50
+CURVES = Outputs(["learning_curves.png", "learning_curves_#.png"])
+OUTPUTS = Outputs(
+    ["fits.csv", "trialwise.csv", "comparison.csv", "group.csv", "fit_notes.txt", *CURVES.names]
+)
 
 
 @dataclass(eq=False)
@@ -68,20 +73,17 @@ class Fit:
         return pd.DataFrame(rows, columns=columns)
 
     def write(self, out: Path | str) -> list[Path]:
-        """Write fits.csv, trialwise.csv, comparison.csv and, if hierarchical, group.csv."""
-        out = Path(out)
-        files = [write_table(self.fits, out / "fits.csv"), out / "trialwise.csv"]
-        everyone = range(len(self.people))
-        for first in everyone[::PEOPLE_AT_ONCE]:
-            part = self._trialwise(everyone[first : first + PEOPLE_AT_ONCE])
-            write_table(part, files[1], append=first > 0)
-        files.append(write_table(self.comparison, out / "comparison.csv"))
-        if self.group.empty:
-            # One from an earlier fit would pass for this fit's.
-            (out / "group.csv").unlink(missing_ok=True)
-        else:
-            files.append(write_table(self.group, out / "group.csv"))
-        return files
+        """Write the tables that docs/models.md lists, in place of an earlier fit's files."""
+        with OUTPUTS.replacing(out) as out:
+            files = [write_table(self.fits, out / "fits.csv"), out / "trialwise.csv"]
+            everyone = range(len(self.people))
+            for first in everyone[::PEOPLE_AT_ONCE]:
+                part = self._trialwise(everyone[first : first + PEOPLE_AT_ONCE])
+                write_table(part, files[1], append=first > 0)
+            files.append(write_table(self.comparison, out / "comparison.csv"))
+            if not self.group.empty:
+                files.append(write_table(self.group, out / "group.csv"))
+            return files + write_notes(self.trials.attrs.get("notes", []), out / "fit_notes.txt")
 
     @cached_property
     def _compared(self) -> Comparison:

@@ -21,6 +21,7 @@ from tdlab.store.journal import JOURNAL
 from tdlab.store.participants import participant_id
 from tdlab.store.session import Session
 
+from ..output import CACHE
 from .erp_settings import ErpSettings
 from .quality import Component, Quality
 from .read import source_files
@@ -50,19 +51,30 @@ class PersonFiles(NamedTuple):
         return cls(
             out / "epochs" / f"{stem}-epo.fif",
             out / "evoked" / f"{stem}-ave.fif",
-            out / "cache" / f"{stem}-waveforms.npy",
-            out / "cache" / f"{stem}-record.json",
+            out / CACHE / f"{stem}-waveforms.npy",
+            out / CACHE / f"{stem}-record.json",
         )
+
+    def cached(self) -> Self:
+        """Where they lie from the start of a run until it has found them good."""
+        folder = self.record.parent
+        return self._replace(epochs=folder / self.epochs.name, evokeds=folder / self.evokeds.name)
+
+    def restore(self) -> None:
+        """Move the epochs and averages out of the cache."""
+        for source, target in zip(self.cached()[:2], self[:2], strict=True):
+            target.parent.mkdir(exist_ok=True)
+            source.replace(target)
 
     def digests(self) -> list[str]:
         return _digests([self.epochs, self.evokeds, self.waveforms])
 
     def fingerprint(self) -> str | None:
-        stored = self.record.exists()
+        stored = self.record.exists() and self.epochs.exists()
         return json.loads(self.record.read_bytes())["fingerprint"] if stored else None
 
     def remove(self) -> None:
-        for path in self:
+        for path in (*self, *self.cached()):
             path.unlink(missing_ok=True)
 
 
@@ -102,6 +114,8 @@ def fingerprint(session: Session, settings: ErpSettings) -> str:
 def store(files: PersonFiles, measured: Measured) -> None:
     """The record comes last, so that work cut short is never taken for finished."""
     files.record.parent.mkdir(parents=True, exist_ok=True)
+    for outdated in files.cached()[:2]:
+        outdated.unlink(missing_ok=True)
     np.save(files.waveforms, measured.waveforms)
     record = {
         "fingerprint": measured.fingerprint,
@@ -131,5 +145,5 @@ def recall(files: PersonFiles, session: Session, settings: ErpSettings) -> Measu
 def forget_all_but(out: Path, participants: Collection[str]) -> None:
     """Remove the files of those whom an earlier run analysed, and this one does not."""
     wanted = {PersonFiles.of(out, participant).record for participant in participants}
-    for record in set(out.glob("cache/sub-*-record.json")) - wanted:
+    for record in set(out.glob(f"{CACHE}/sub-*-record.json")) - wanted:
         PersonFiles.of(out, record.name.removesuffix("-record.json")).remove()

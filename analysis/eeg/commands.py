@@ -8,6 +8,7 @@ def erp(
     *,
     out: Path = Path("results"),
     config: Path | None = None,
+    mixed_probabilities: bool = False,
     no_models: bool = False,
     jobs: int | None = None,
     dask: str | None = None,
@@ -22,6 +23,8 @@ def erp(
         The folder for the results. A second run into it redoes only what changed.
     config
         A TOML file whose [erp] and [eeg] tables override the defaults.
+    mixed_probabilities
+        Pool people who had different probabilities.
     no_models
         Stop after the FRN and its tests.
     jobs
@@ -33,8 +36,12 @@ def erp(
     from .join import join_models
     from .summary import print_models, print_result
 
-    result = analysis.erp(data, out, config=config, jobs=jobs, dask=dask)
+    with analysis.OUTPUTS.replacing(out):
+        result = analysis.erp(
+            data, out, config=config, mixed_probabilities=mixed_probabilities, jobs=jobs, dask=dask
+        )
+        models = None if no_models else join_models(result)
     print_result(result)
-    if not no_models:
-        print_models(*join_models(result), result.simulated)
+    if models:
+        print_models(*models, result.simulated)
     print(f"\nThe tables, epochs and averages are in {out}.")

@@ -11,28 +11,37 @@ from threadpoolctl import threadpool_limits
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
 from tdlab.store.files import replace_text
-from tdlab.store.participants import folder_of, study_sessions
+from tdlab.store.participants import PersonFolder, person_folders, whom
 from tdlab.store.session import Session
+from tdlab.store.study import Sources, Study, data_folders
 
+from ..output import Outputs, write_notes
 from ..parallel import progress, spread
+from ..study import notes_on, open_group
 from ..tables import write_table
 from . import cache
 from .cache import Measured, PersonFiles
 from .contrasts import cell_means, differences
 from .erp_settings import ErpSettings
 from .group_tests import anovas, t_tests
-from .join import MODEL_TABLES
+from .join import MODEL_OUTPUTS
 from .quality import quality_table
 from .result import ErpResult
 
 TABLES = ("frn", "cells", "single_trials", "anovas", "t_tests", "quality")
+NOTES = "erp_notes.txt"
+OUTPUTS = Outputs(
+    [*(f"{name}.csv" for name in TABLES), "methods.txt", NOTES, *MODEL_OUTPUTS.names],
+    cached=["epochs/sub-*-epo.fif", "evoked/sub-*-ave.fif"],
+)
 
 
 def erp(
-    data: Path | str | Sequence[Session],
+    data: Sources,
     out: Path | str,
     *,
     config: Path | str | None = None,
+    mixed_probabilities: bool = False,
     jobs: int | None = None,
     dask: str | None = None,
 ) -> ErpResult:
@@ -40,18 +49,25 @@ def erp(
 
     `data` is a data folder, a session's folder, or sessions. Whoever cannot be analysed is named
     in the result's `left_out`, with the reason; only if that is everyone is it an error. A person
-    is cleaned again only if their files, the settings or the code have changed.
+    is cleaned again only if their files, the settings or the code have changed. People who had
+    different probabilities need `mixed_probabilities`.
     """
-    settings, out = load_settings(ErpSettings, config), Path(out).resolve()
-    if isinstance(data, Path | str):
-        sessions, left_out = study_sessions(Path(data))
-    else:
-        sessions, left_out = list(data), {}
-    # A cluster's workers start in folders of their own.
-    sessions = [Session(session.folder.resolve(), session.info) for session in sessions]
-    _check_named_people(settings, sessions, config)
-    out.mkdir(parents=True, exist_ok=True)
+    with OUTPUTS.replacing(Path(out).resolve()) as out:
+        settings = load_settings(ErpSettings, config)
+        study = open_group(data, mixed_probabilities)
+        settings = _with_own_ids(settings, study.sessions, config)
+        result = _measure(study, settings, out, jobs, dask)
+        _write(result)
+    return result
 
+
+def _measure(
+    study: Study, settings: ErpSettings, out: Path, jobs: int | None, dask: str | None
+) -> ErpResult:
+    # A cluster's workers start in folders of their own.
+    sessions = [Session(session.folder.resolve(), session.info) for session in study.sessions]
+    left_out = dict(study.left_out)
+    cache.forget_all_but(out, [session.info.participant for session in sessions])
     stored = {
         session.info.participant: found
         for session in progress(sessions, "Checking stored results")
@@ -80,7 +96,7 @@ def erp(
     trials = pd.concat([person.rows for person in people.values()], ignore_index=True)
     cells = cell_means(trials, settings.erp.sites, settings.erp.min_trials)
     frn = differences(cells).assign(simulated=not has_real)
-    result = ErpResult(
+    return ErpResult(
         frn,
         cells,
         trials,
@@ -95,26 +111,43 @@ def erp(
         out,
         {name: person.fingerprint for name, person in people.items()},
     )
-    _write(result)
-    return result
 
 
-def _check_named_people(
+def _with_own_ids(
     settings: ErpSettings, sessions: Sequence[Session], config: Path | str | None
-) -> None:
-    """A mistyped ID would leave a bad channel in. One person alone may use a study's settings."""
-    folders = {session.folder.parent for session in sessions}
-    for typed in settings.erp.bad_channels if len(sessions) > 1 else ():
-        if not any(folder_of(folder, typed) for folder in folders):
+) -> ErpSettings:
+    """The settings, with `bad_channels` under the IDs that these people's sessions have."""
+    if not settings.erp.bad_channels:
+        return settings
+    analysed = [PersonFolder.of(session) for session in sessions]
+    # A name may mean someone who is not analysed now, and must not then fall to a namesake.
+    folders = dict.fromkeys(data for session in sessions for data in data_folders(session))
+    everyone = [*analysed, *(person for data in folders for person in person_folders(data))]
+    named: dict[str, tuple[str, ...]] = {}
+    for typed, channels in settings.erp.bad_channels.items():
+        try:
+            meant = whom(typed, everyone)
+        except TdlabError as error:
+            raise TdlabError(f"{config}: in erp.bad_channels, {error}") from None
+        # A mistyped ID would leave a bad channel in. One person alone may use a study's settings.
+        if meant is None and len(sessions) > 1:
             raise TdlabError(f"{config}: erp.bad_channels names {typed}, who is not in the study.")
+        for person in filter(meant.is_same, analysed) if meant else ():
+            named[person.participant] = (*named.get(person.participant, ()), *channels)
+    erp = settings.erp.model_copy(update={"bad_channels": named})
+    return settings.model_copy(update={"erp": erp})
 
 
 def _recall(session: Session, settings: ErpSettings, out: Path) -> Measured | None:
     try:
-        return cache.recall(PersonFiles.of(out, session.info.participant), session, settings)
+        files = PersonFiles.of(out, session.info.participant)
+        found = cache.recall(files.cached(), session, settings)
     except TdlabError:
         # The analysis will meet the same fault, and give it as the reason.
         return None
+    if found:
+        files.restore()
+    return found
 
 
 def _analyse(session: Session, settings: ErpSettings, out: Path) -> Measured | str:
@@ -133,20 +166,10 @@ def _analyse(session: Session, settings: ErpSettings, out: Path) -> Measured | s
     return measured
 
 
-def clear_results(out: Path) -> None:
-    """Remove an earlier run's files, which must not pass for those of a study with no EEG."""
-    for name in (*TABLES, *MODEL_TABLES):
-        (out / f"{name}.csv").unlink(missing_ok=True)
-    (out / "methods.txt").unlink(missing_ok=True)
-    cache.forget_all_but(out, {})
-
-
 def _write(result: ErpResult) -> None:
-    # They must not outlive the results that they were made from.
-    for name in MODEL_TABLES:
-        (result.out / f"{name}.csv").unlink(missing_ok=True)
     quality = quality_table(result.quality.values(), result.left_out)
     tables = (result.frn, result.cells, result.trials, result.anovas, result.t_tests, quality)
     for name, table in zip(TABLES, tables, strict=True):
         write_table(table.assign(simulated=result.simulated), result.out / f"{name}.csv")
+    write_notes(notes_on(result.sessions), result.out / NOTES)
     replace_text(result.out / "methods.txt", result.methods() + "\n")

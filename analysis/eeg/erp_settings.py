@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, model_validator
 
 from tdlab.settings import Section
-from tdlab.store.participants import identity
 
 from .settings import ReadingSettings
 
@@ -67,15 +66,8 @@ class Erp(Section):
         return (self.times >= self.window[0]) & (self.times <= self.window[1])
 
     def bad_channels_of(self, participant: str) -> list[str]:
-        """Those that the settings name, with 7, 07 and sub-07 taken for one person."""
-        return sorted(
-            {
-                name
-                for typed, names in self.bad_channels.items()
-                if identity(typed.lower().removeprefix("sub-")) == identity(participant)
-                for name in names
-            }
-        )
+        """Those that the settings name, once `erp` has put them under each session's own ID."""
+        return sorted(set(self.bad_channels.get(participant, ())))
 
 
 class ErpSettings(ReadingSettings):

@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from ..study import notes_on
 from .model_fits import ModelFits
 from .regression import Regression
 from .result import ErpResult
@@ -29,6 +30,7 @@ def print_result(result: ErpResult) -> None:
         simulated,
     )
     lines = [f"{name} is left out: {reason}" for name, reason in result.left_out.items()]
+    lines += notes_on(result.sessions)
     for name, quality in result.quality.items():
         lines += [f"{name}: {c} is bad ({fault})." for c, fault in quality.bad_channels.items()]
         lines += [f"{name}: {note}" for note in quality.notes]

@@ -13,6 +13,7 @@ def behavior(
     *,
     out: Path = Path("results"),
     config: Path | None = None,
+    mixed_probabilities: bool = False,
     runs: int = 500,
     seed: int = 0,
     jobs: int | None = None,
@@ -27,6 +28,8 @@ def behavior(
         The folder for the tables and the figure.
     config
         For a table: a TOML file with the task's [probabilities]. Sessions know their own.
+    mixed_probabilities
+        Pool people who had different probabilities.
     runs
         How many blocks each model plays.
     seed
@@ -34,20 +37,29 @@ def behavior(
     jobs
         How many models to fit at once. Default: one a core.
     """
-    from ..choices.behavior import analyse_behavior
+    from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
     from . import tables
     from .bars import accuracy_figure
     from .page import Table
     from .style import save_figure
     from .words import people
 
-    result = analyse_behavior(data, config=config, runs=runs, seed=seed, jobs=jobs)
-    result.write(out)
-    figure = accuracy_figure(result)
-    save_figure(figure, out / "figure2_accuracy", result.simulated, ("png", "pdf", "svg"))
+    with OUTPUTS.replacing(out, [data]):
+        result = analyse_behavior(
+            data,
+            config=config,
+            runs=runs,
+            seed=seed,
+            mixed_probabilities=mixed_probabilities,
+            jobs=jobs,
+        )
+        result.write(out)
+        save_figure(accuracy_figure(result), out / FIGURE, result.simulated, FORMATS)
     print(f"{people(result.people)}{f' ({SIMULATED})' if result.simulated else ''}")
     for name, reason in result.left_out.items():
         print(f"Left out: {name} ({reason})")
+    for note in result.notes:
+        print(note)
     for block in (
         tables.accuracy_table(result),
         tables.anova_table(result.anovas, "Repeated-measures ANOVAs"),
@@ -63,6 +75,7 @@ def report(
     *,
     out: Path = Path("results"),
     config: Path | None = None,
+    mixed_probabilities: bool = False,
     jobs: int | None = None,
     dask: str | None = None,
 ) -> None:
@@ -76,6 +89,8 @@ def report(
         The folder for the page, its figures and its tables.
     config
         A TOML file with your [eeg] and [erp] settings.
+    mixed_probabilities
+        Pool people who had different probabilities.
     jobs
         How many people to clean at once. Default: one a core.
     dask
@@ -83,7 +98,9 @@ def report(
     """
     from .report import write_report
 
-    written = write_report(data, out, config=config, jobs=jobs, dask=dask)
+    written = write_report(
+        data, out, config=config, mixed_probabilities=mixed_probabilities, jobs=jobs, dask=dask
+    )
     if written.results.simulated:
         print(SIMULATED)
     for finding in written.findings:
@@ -123,6 +140,8 @@ def export(
     table = export_bids(data, out, config=config, line_frequency=line_frequency, jobs=jobs)
     for person in table[table.note != ""].itertuples():
         print(f"{person.participant}: {person.note}")
+    for note in table.attrs["notes"]:
+        print(note)
     exported = table[table.exported]
     print(
         f"Exported {people(len(exported))}, {(exported.recordings > 0).sum()} with EEG, to {out}"

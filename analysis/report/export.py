@@ -23,13 +23,16 @@ from tdlab.errors import TdlabError
 from tdlab.letters.trials import fold
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
-from tdlab.store.participants import bids_label, identity, study_sessions
-from tdlab.store.session import INFO, Session
+from tdlab.store.participants import bids_label
+from tdlab.store.session import EXCLUSION, INFO, Session
+from tdlab.store.study import Sources, open_study
 
 from ..eeg.align import align
 from ..eeg.read import find_recordings
 from ..eeg.settings import EegSettings, ReadingSettings
+from ..output import holding_empty
 from ..parallel import spread
+from ..study import notes_on
 from .export_eeg import TASK, write_recording
 from .export_tables import event_table, trial_table, write_tsv
 
@@ -49,7 +52,7 @@ class Plan:
 
 
 def export_bids(
-    data: Path | str,
+    data: Sources,
     out: Path | str,
     *,
     config: Path | str | None = None,
@@ -64,16 +67,18 @@ def export_bids(
     """
     out = Path(out).resolve()
     settings = load_settings(ReadingSettings, config).eeg
-    sessions, left_out = study_sessions(Path(data))
+    study = open_study(data)
+    sessions, left_out = study.sessions, study.left_out
     _check(sessions, out, line_frequency)
     # Under another name until it is whole, so that half an export never passes for one.
     draft = out.with_name(f".{out.name}-{secrets.token_hex(4)}")
-    draft.mkdir(parents=True)
     try:
-        plan = Plan(draft, settings, _random_shift(sessions), line_frequency)
-        work = partial(_export_person, plan)
-        people = pd.DataFrame(spread(work, sessions, label="Exporting", jobs=jobs))
-        _describe(draft, people)
+        with holding_empty(out, "is in use. Export into a new or empty folder."):
+            draft.mkdir()
+            plan = Plan(draft, settings, _random_shift(sessions), line_frequency)
+            work = partial(_export_person, plan)
+            people = pd.DataFrame(spread(work, sessions, label="Exporting", jobs=jobs))
+            _describe(draft, people)
         if out.exists():
             out.rmdir()
         draft.rename(out)
@@ -82,24 +87,20 @@ def export_bids(
     absent = [(name, False, 0, False, f"not exported ({why})") for name, why in left_out.items()]
     columns = ["participant", "exported", "recordings", "simulated", "note"]
     present = people.assign(exported=True)[columns].itertuples(index=False)
-    return pd.DataFrame([*present, *absent], columns=columns)
+    table = pd.DataFrame([*present, *absent], columns=columns)
+    table.attrs["notes"] = notes_on(sessions)
+    return table
 
 
 def _check(sessions: list[Session], out: Path, line_frequency: float | None) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise TdlabError(f"{out} is in use. Export into a new or empty folder.")
     if line_frequency not in (None, 50, 60):
         raise TdlabError(f"--line-frequency must be 50 or 60, not {line_frequency:g}.")
-    labels: dict[str, Path] = {}
     for session in sessions:
         if out.is_relative_to(session.folder.resolve()):
             raise TdlabError(
                 f"{out} lies in a session's folder, where it would pass for more recordings. "
                 "Export to another place."
             )
-        first = labels.setdefault(identity(session.info.participant), session.folder)
-        if first != session.folder:
-            raise TdlabError(f"{first} and {session.folder} would get the same BIDS label.")
 
 
 def _random_shift(sessions: list[Session]) -> timedelta:
@@ -197,7 +198,7 @@ def _describe(root: Path, people: pd.DataFrame) -> None:
     texts = {
         "dataset_description.json": json.dumps(description, indent=2) + "\n",
         "README.md": f"# {name}\n\n{readme}",
-        ".bidsignore": f"{INFO}\n{JOURNAL}\n",
+        ".bidsignore": f"{INFO}\n{JOURNAL}\n{EXCLUSION}\n",
     }
     # BIDS forbids a sidecar that describes no file.
     for sidecar in SIDECARS if people.recordings.any() else SIDECARS[1:]:

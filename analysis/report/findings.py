@@ -1,17 +1,16 @@
 """The findings in plain words. Each follows from a test by the rule in `claims`."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from tdlab.letters.settings import Probabilities
 from tdlab.store.participants import counting_order
 
 from ..choices.behavior import Behavior
 from ..eeg.contrasts import NEXT_CHOICE
 from ..eeg.result import ErpResult
+from ..study import is_matched
 from .claims import Claim, Effect, effect
 from .page import Finding
 from .results import Results
@@ -132,12 +131,6 @@ def _choice_of_model(evidence: str, winner: str | None, verdict: str) -> Finding
     return Finding("cannot tell", f"{evidence} do not single out one model.", spelled(verdict))
 
 
-def _is_matched(odds: Probabilities) -> bool:
-    """Whether each contrast compares equally likely events, and "unexpected" the rarer ones."""
-    high, low = odds.win_after_positive, odds.win_after_negative
-    return odds.positive_cue == 0.5 and high > low and math.isclose(high + low, 1)
-
-
 def _cautions(results: Results) -> list[Finding]:
     found, checks, behavior = [], results.checks, results.behavior
 
@@ -176,10 +169,13 @@ def _cautions(results: Results) -> list[Finding]:
         "Left out of the comparison of models by choices",
         see,
     )
-    if len(behavior.designs) > 1:
-        headline = "The sessions differ in block length or probabilities, and are pooled."
+    for note in results.notes:
+        headline, stop, remedy = note.partition(". To ")
+        found.append(Finding("caution", headline + stop[:1], stop[2:] + remedy))
+    if len({design.trials_per_block for design in behavior.designs}) > 1:
+        headline = "The sessions differ in block length, and are pooled."
         found.append(Finding("caution", headline, "The methods say how they differ."))
-    if results.eeg and not all(_is_matched(design.probabilities) for design in behavior.designs):
+    if results.eeg and not all(is_matched(design.probabilities) for design in behavior.designs):
         headline = "With these probabilities, the EEG contrasts are not the paper's."
         detail = (
             "They need equally likely cues, and win rates that sum to 1, the positive cue's being "

@@ -1,21 +1,24 @@
 """The whole analysis of a study, as one page."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from tdlab.store.study import Sources
+
 from ..choices.figures import PEOPLE_A_PAGE, learning_curves
+from ..output import Outputs
 from ..parallel import progress, spread
 from . import bars, sections, waves
 from .findings import findings
 from .methods import methods
 from .page import Bullets, Finding, Page, Section, write_page
 from .quality import quality_section
-from .results import Results, analyse_study
+from .results import PARTS, Results, analyse_study
 from .style import save_figure
 from .words import counted
 
@@ -26,10 +29,16 @@ FIGURES = (
     "figure5_frn",
     "figure6_next_choice",
     "delta_regression",
-    "curves_[0-9]*",
-    "people/sub-*",
+    "curves_#",
 )
 FORMATS = ("svg", "pdf")
+OUTPUTS = Outputs(
+    [
+        "report.html",
+        "figures/people/sub-*.svg",
+        *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in FORMATS),
+    ]
+)
 # With fewer people, other processes take longer to load Matplotlib than they save.
 WORTH_SPREADING = 16
 
@@ -42,10 +51,11 @@ class Report:
 
 
 def write_report(
-    data: Path | str,
+    data: Sources,
     out: Path | str,
     *,
     config: Path | str | None = None,
+    mixed_probabilities: bool = False,
     jobs: int | None = None,
     dask: str | None = None,
 ) -> Report:
@@ -53,10 +63,17 @@ def write_report(
 
     `data` is a data folder, one session, or a BIDS export. `config` holds [eeg] and [erp]
     settings. With no recording, or none that can be used, the report is a behavioural one.
+    People who had different probabilities need `mixed_probabilities`.
     """
-    out = Path(out)
-    _clear(out)
-    results = analyse_study(Path(data), out, config, jobs, dask)
+    with ExitStack() as held:
+        out = held.enter_context(OUTPUTS.replacing(out))
+        for folder, outputs in PARTS.items():
+            held.enter_context(outputs.replacing(out / folder))
+        results = analyse_study(data, out, config, mixed_probabilities, jobs, dask)
+        return _write(results, out, jobs)
+
+
+def _write(results: Results, out: Path, jobs: int | None) -> Report:
     figures = {
         name: save_figure(draw(), out / "figures" / name, results.simulated, FORMATS)
         for name, draw in progress(_drawings(results).items(), "Drawing figures")
@@ -73,14 +90,6 @@ def write_report(
     title = "Temporal credit assignment"
     page = Page(title, _subtitle(results), results.simulated, found, parts)
     return Report(write_page(page, out / "report.html"), found, results)
-
-
-def _clear(out: Path) -> None:
-    """What an earlier run drew must not pass for this run's, also if this one fails."""
-    (out / "report.html").unlink(missing_ok=True)
-    for name, suffix in product(FIGURES, FORMATS):
-        for file in list(out.glob(f"figures/{name}.{suffix}")):
-            file.unlink()
 
 
 def _drawings(results: Results) -> dict[str, Callable[[], Figure]]:

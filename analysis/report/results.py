@@ -10,13 +10,17 @@ import pandas as pd
 
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
-from tdlab.store.participants import study_sessions
 from tdlab.store.session import Session
+from tdlab.store.study import Sources
 
+from ..choices.behavior import OUTPUTS as BEHAVIOR_OUTPUTS
 from ..choices.behavior import Behavior, analyse_behavior
 from ..choices.fitting import fit
+from ..choices.result import OUTPUTS as FIT_OUTPUTS
 from ..choices.result import Fit
-from ..eeg.erp import clear_results, erp
+from ..eeg.cache import forget_all_but
+from ..eeg.erp import OUTPUTS as ERP_OUTPUTS
+from ..eeg.erp import erp
 from ..eeg.erp_settings import ErpSettings
 from ..eeg.join import join_models
 from ..eeg.model_fits import ModelFits
@@ -24,7 +28,11 @@ from ..eeg.read import find_recordings
 from ..eeg.regression import Regression
 from ..eeg.result import ErpResult
 from ..parallel import spread
+from ..study import open_group
 from .checks import SessionCheck, check_session
+
+#: What each folder beside the page holds.
+PARTS = {"behavior": BEHAVIOR_OUTPUTS, "fit": FIT_OUTPUTS, "erp": ERP_OUTPUTS}
 
 
 class Eeg(NamedTuple):
@@ -63,16 +71,26 @@ class Results:
     eeg_failure: str
 
     @property
+    def notes(self) -> list[str]:
+        return [_without_folders(note, self.sessions) for note in self.behavior.notes]
+
+    @property
     def simulated(self) -> bool:
         return self.behavior.simulated or (self.eeg is not None and self.eeg.erp.simulated)
 
 
 def analyse_study(
-    data: Path, out: Path, config: Path | str | None, jobs: int | None, dask: str | None
+    data: Sources,
+    out: Path,
+    config: Path | str | None,
+    mixed_probabilities: bool,
+    jobs: int | None,
+    dask: str | None,
 ) -> Results:
     settings = load_settings(ErpSettings, config)
-    sessions, excluded = study_sessions(data)
-    behavior = analyse_behavior(sessions, jobs=jobs)
+    study = open_group(data, mixed_probabilities)
+    sessions, excluded = study.sessions, study.left_out
+    behavior = analyse_behavior(sessions, mixed_probabilities=mixed_probabilities, jobs=jobs)
     behavior.write(out / "behavior")
     fitted = fit(behavior.trials, jobs=jobs)
     fitted.write(out / "fit")
@@ -81,14 +99,21 @@ def analyse_study(
     recorded = any(find_recordings(session.folder, settings.eeg) for session in sessions)
     if recorded:
         try:
-            measured = erp(sessions, out / "erp", config=config, jobs=jobs, dask=dask)
+            measured = erp(
+                sessions,
+                out / "erp",
+                config=config,
+                mixed_probabilities=mixed_probabilities,
+                jobs=jobs,
+                dask=dask,
+            )
         except TdlabError as error:
             failure = _without_folders(str(error), sessions)
         else:
             measured.left_out = _shortened(measured.left_out, sessions)
             eeg = Eeg(measured, *join_models(measured, behavior.predicted, fitted.trialwise))
-    if eeg is None:
-        clear_results(out / "erp")
+    else:
+        forget_all_but(out / "erp", ())
     check = partial(check_session, settings=settings.eeg)
     checks = spread(check, sessions, label="Auditing", jobs=jobs if recorded else 1)
     named = {s.info.participant: found for s, found in zip(sessions, checks, strict=True)}
@@ -101,8 +126,8 @@ def _shortened(reasons: dict[str, str], sessions: list[Session]) -> dict[str, st
 
 def _without_folders(text: str, sessions: list[Session]) -> str:
     """The page gets passed on, and the path to the data folder would name the lab's user."""
-    folder = sessions[0].folder
-    for data in (folder.resolve().parent, folder.absolute().parent):
-        if data.name:
-            text = text.replace(f"{data}{os.sep}", "")
+    for folder in {session.folder.parent: session.folder for session in sessions}.values():
+        for data in (folder.resolve().parent, folder.absolute().parent):
+            if data.name:
+                text = text.replace(f"{data}{os.sep}", "")
     return text

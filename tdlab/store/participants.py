@@ -4,28 +4,36 @@ import re
 import secrets
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Self
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import replace_text
+from tdlab.store.files import read_text, replace_text
 from tdlab.store.journal import JOURNAL
-from tdlab.store.session import EXCLUSION, INFO, Session, SessionInfo, open_session
+from tdlab.store.session import EXCLUSION, INFO, MAX_INFO_BYTES, Session, SessionInfo, open_session
 
 LOCK = ".lock"
+# The key of session.json that says that `tdlab rename` has changed the ID.
+RENAMED = "renamed"
 
 
 def participant_id(typed: str) -> str:
     """The ID as it stands in a folder's name. It cannot lead out of the data folder."""
-    plain = re.sub(r"(?i)^sub-", "", typed.strip())
+    plain = _without_prefix(typed)
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,31}", plain):
         raise TdlabError(
             f"{typed!r:.60} cannot be a participant's ID. Use up to 32 letters (A-Z), digits, "
             "- and _, starting with a letter or digit."
         )
     return plain
+
+
+def _without_prefix(name: str) -> str:
+    return re.sub(r"(?i)^sub-", "", name.strip())
 
 
 def bids_label(participant: str) -> str:
@@ -35,7 +43,7 @@ def bids_label(participant: str) -> str:
 
 def identity(participant: str) -> str:
     """Equal for IDs that a file system, a spreadsheet or BIDS would confuse: 07, 7, P-1, p1."""
-    return bids_label(participant).casefold().lstrip("0")
+    return bids_label(_without_prefix(participant)).casefold().lstrip("0")
 
 
 def counting_order(name: str) -> str:
@@ -43,22 +51,117 @@ def counting_order(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(32), name)
 
 
-def folder_of(data: Path, participant: str) -> Path | None:
-    wanted = identity(participant_id(participant))
-    return next((f for f in _folders(data) if identity(f.name[4:]) == wanted), None)
+@dataclass(frozen=True)
+class PersonFolder:
+    """Whose a folder is. session.json says so; only without one does the folder's name."""
+
+    folder: Path
+    participant: str
+    uid: str | None = None
+    task: str | None = None
+    is_renamed: bool = False
+
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        info = session.info
+        return cls(session.folder, info.participant, info.uid, info.task, hasattr(info, RENAMED))
+
+    @classmethod
+    def at(cls, folder: Path) -> Self:
+        try:
+            return cls.of(open_session(folder))
+        except (TdlabError, OSError):
+            return cls(folder, _without_prefix(folder.name))
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the folder counts as part of the data folder that it lies in."""
+        return self.folder.name.lower().startswith("sub-")
+
+    @property
+    def argument(self) -> str:
+        """The folder as it is typed in a command."""
+        return (
+            f'"{self.folder}"' if re.search(r"[^\w/\\:.-]", str(self.folder)) else str(self.folder)
+        )
+
+    @property
+    def exclusion(self) -> str | None:
+        """The reason that stands in this very folder. `study.Exclusions` knows its copies too."""
+        file = self.folder / EXCLUSION
+        return read_text(file, MAX_INFO_BYTES).strip() if file.exists() else None
+
+    def is_same(self, other: "PersonFolder") -> bool:
+        """Whether the two are copies of one session, as far as can be told."""
+        if self.uid and other.uid:
+            if self.uid != other.uid:
+                return False
+            if self.is_renamed or other.is_renamed:
+                return True
+        return identity(self.participant) == identity(other.participant)
 
 
-def session_of(data: Path, participant: str) -> Session:
-    folder = folder_of(data, participant)
-    if folder is None:
-        raise TdlabError(f"{data}: no session of participant {participant}. See `tdlab status`.")
-    return open_session(folder)
+def person_folders(data: Path) -> list[PersonFolder]:
+    """Each folder that is named as a person's, then each other one that holds a session."""
+    others = sorted(file.parent for file in data.glob(f"[!.]*/{INFO}"))
+    return [PersonFolder.at(folder) for folder in dict.fromkeys([*_folders(data), *others])]
 
 
-def find_sessions(data: Path) -> list[Session]:
+def whom(typed: str, people: Sequence[PersonFolder]) -> PersonFolder | None:
+    """Who is meant by a folder's name or an ID. 7 stands for 07 only where nobody is called 7."""
+    typed, plain = typed.strip(), _without_prefix(typed)
+    found = [p for p in people if p.is_listed and p.folder.name == typed]
+    for spelled in (_without_prefix, identity):
+        for is_listed in (True, False):
+            found = found or [
+                p
+                for p in people
+                if p.is_listed == is_listed
+                and spelled(plain) in (spelled(p.participant), spelled(p.folder.name))
+            ]
+    found = list({person.folder.resolve(): person for person in found}.values())
+    if not all(person.is_same(found[0]) for person in found):
+        raise TdlabError(
+            f"{typed} could mean "
+            + " or ".join(f"participant {p.participant} in {p.folder}" for p in found)
+            + f". Name the folder, or give one a free ID: `tdlab rename {found[-1].argument} "
+            "NEW_ID`."
+        )
+    # Of several copies, the one whose folder has its proper name.
+    return min(found, key=lambda p: p.folder.name != f"sub-{p.participant}", default=None)
+
+
+def find_person(data: Path | str, typed: str) -> PersonFolder:
+    """The person with this ID or folder name in `data`, or at this path."""
+    data, path = Path(data), Path(typed)
+    if len(path.parts) > 1 and (path / INFO).exists():
+        return PersonFolder.at(path)
+    if person := whom(typed, person_folders(data)):
+        return person
+    raise TdlabError(
+        f"{data}: no session of participant {participant_id(typed)}. See `tdlab status`."
+    )
+
+
+def session_of(data: Path | str, participant: str) -> Session:
+    return open_session(find_person(data, participant).folder)
+
+
+def holder_of(
+    data: Path, participant: str, apart_from: Path | None = None, by_name: bool = False
+) -> Path | None:
+    """The folder that has this ID in its name or, unless `by_name`, in its session."""
+    wanted, folders = identity(participant), [f for f in _folders(data) if f != apart_from]
+    holders = [folder for folder in folders if identity(folder.name) == wanted]
+    if not (holders or by_name):
+        holders = [f for f in folders if identity(PersonFolder.at(f).participant) == wanted]
+    return holders[0] if holders else None
+
+
+def find_sessions(data: Path | str) -> list[Session]:
     """Every participant's session, excluded ones too. Pilots are not among them."""
     try:
-        return [open_session(folder) for folder in _folders(data) if (folder / INFO).exists()]
+        return [open_session(f) for f in _folders(Path(data)) if (f / INFO).exists()]
     except TdlabError as error:
         raise TdlabError(
             f"{error} Restore that file, or move its folder out of {data}. Until then, `tdlab run` "
@@ -66,40 +169,12 @@ def find_sessions(data: Path) -> list[Session]:
         ) from None
 
 
-def study_sessions(path: Path, task: str = "letters") -> tuple[list[Session], dict[str, str]]:
-    """The sessions to analyse in a data folder (or the one at `path`), and who is left out, why."""
-    if path.is_file() or (path / INFO).exists() or not path.exists():
-        session = open_session(path)
-        if session.info.task != task:
-            raise TdlabError(f"{path}: a session of the {session.info.task} task, not {task}.")
-        return [session], {}
-    kept = []
-    left_out = {f.name[4:]: f"{f} has no {INFO}" for f in _folders(path) if not (f / INFO).exists()}
-    sessions = [session for session in find_sessions(path) if session.info.task == task]
-    has_real = any(not s.info.simulated and s.exclusion is None for s in sessions)
-    folders: dict[str, Path] = {}
-    for session in sessions:
-        name = session.info.participant
-        if (reason := session.exclusion) is not None:
-            left_out[name] = f"excluded: {reason}"
-        elif session.info.simulated and has_real:
-            left_out[name] = "simulated, in a folder of real sessions"
-        elif (first := folders.setdefault(name, session.folder)) != session.folder:
-            raise TdlabError(f"{first} and {session.folder} both hold participant {name}.")
-        else:
-            kept.append(session)
-    if not kept:
-        raise TdlabError(f"{path}: no session of the {task} task to analyse (pilots do not count).")
-    return kept, left_out
-
-
-def slot_uses(sessions: list[Session], simulated: bool) -> Counter[int | None]:
+def slot_uses(sessions: Iterable[Session], simulated: bool) -> Counter[int | None]:
     """How many people hold each slot. Simulated people never take a real person's."""
-    return Counter(
-        session.info.slot
-        for session in sessions
-        if session.info.simulated == simulated and session.exclusion is None
-    )
+    own = [session for session in sessions if session.info.simulated == simulated]
+    # By uid, so that a copy of a folder neither takes a second slot nor keeps a freed one.
+    freed = {session.info.uid for session in own if session.exclusion is not None}
+    return Counter({s.info.uid: s.info.slot for s in own if s.info.uid not in freed}.values())
 
 
 def next_slot(sessions: list[Session], slots: int, simulated: bool) -> int:
@@ -107,35 +182,45 @@ def next_slot(sessions: list[Session], slots: int, simulated: bool) -> int:
     return min(range(1, slots + 1), key=slot_uses(sessions, simulated).__getitem__)
 
 
-def exclude(data: Path, participant: str, reason: str) -> Session:
-    """Leave a person out of group analyses and free their slot. Their files stay."""
-    session = session_of(data, participant)
+def exclude(data: Path | str, participant: str, reason: str) -> list[PersonFolder]:
+    """Leave a person out of all analyses and free their slot. Their files stay.
+
+    Each copy of their folder is marked too, so that it stays out when it is moved. Returns the
+    folders that were marked.
+    """
+    person = find_person(data, participant)
     if not reason.strip():
         raise TdlabError("Give a reason for the exclusion: the report lists it.")
-    if session.exclusion is not None:
-        raise TdlabError(f"{session.folder} is excluded already: {session.exclusion}")
-    with held(session):
-        replace_text(session.folder / EXCLUSION, f"{reason.strip()}\n")
-    return session
+    copies = [p for p in person_folders(person.folder.parent) if p.uid and person.uid]
+    copies = list(dict.fromkeys([person, *filter(person.is_same, copies)]))
+    unmarked = [copy for copy in copies if copy.exclusion is None]
+    if not unmarked:
+        raise TdlabError(f"{person.folder} is excluded already: {person.exclusion}")
+    for copy in unmarked:
+        with held(copy):
+            replace_text(copy.folder / EXCLUSION, f"{reason.strip()}\n")
+    return unmarked
 
 
 @contextmanager
-def dealing(data: Path) -> Iterator[None]:
+def dealing(data: Path | str) -> Iterator[None]:
     """Hold the data folder, so that two rigs that start at once get different slots."""
     from filelock import FileLock
 
-    data.mkdir(parents=True, exist_ok=True)
-    with FileLock(data / LOCK):
+    Path(data).mkdir(parents=True, exist_ok=True)
+    with FileLock(Path(data, LOCK)):
         yield
 
 
-def create_session(data: Path, info: SessionInfo) -> Session:
+def create_session(data: Path | str, info: SessionInfo) -> Session:
     """Make the session's folder, whole or not at all. Call it while `dealing`."""
+    data = Path(data)
     if info.pilot:
         stamp = datetime.now().strftime("%Y-%m-%d_%H%M%S")
         taken = len(list(data.glob(f"pilot/{stamp}*")))
         folder = data / "pilot" / (f"{stamp}_{taken + 1}" if taken else stamp)
-    elif used := folder_of(data, info.participant):
+    # `simulate` checks all its IDs at once: reading every session for each would take hours.
+    elif used := holder_of(data, info.participant, by_name=info.simulation is not None):
         if not (used / INFO).exists():
             raise TdlabError(
                 f"{used} exists, but is no session. Rename it: tdlab makes this folder itself, and "
@@ -159,7 +244,7 @@ def create_session(data: Path, info: SessionInfo) -> Session:
 
 
 @contextmanager
-def held(session: Session) -> Iterator[None]:
+def held(session: Session | PersonFolder) -> Iterator[None]:
     """Keep other processes off a session. The system lets go when this process dies."""
     from filelock import FileLock, Timeout
 
@@ -173,4 +258,4 @@ def held(session: Session) -> Iterator[None]:
 
 def _folders(data: Path) -> list[Path]:
     folders = [folder for folder in data.glob("[sS][uU][bB]-*") if folder.is_dir()]
-    return sorted(folders, key=lambda f: counting_order(f.name))
+    return sorted(folders, key=lambda f: (counting_order(f.name), f.name))

@@ -108,7 +108,7 @@ def test_models_play_the_task_as_each_session_was_set(tmp_path):
             f"task.trials_per_block = {trials}\nprobabilities.win_after_positive = {win}"
         )
         simulate_study(tmp_path / "data", 1, first=first, config=config)
-    both = analyse_behavior(tmp_path / "data", runs=50, free=False)
+    both = analyse_behavior(tmp_path / "data", runs=50, free=False, mixed_probabilities=True)
     starts = both.accuracy[both.accuracy.choice == "start"]
     assert starts.trials.tolist() == [20, 20, 40, 40]
     assert both.predicted.delta[both.predicted.cell == "unexpected"].notna().all()

@@ -224,6 +224,53 @@ def test_bad_channels_of_nobody_are_refused(copy):
         rerun(copy, '[erp.bad_channels]\n30 = ["T7"]\n')
 
 
+@pytest.mark.parametrize("typed", ["3", "17"])
+def test_bad_channels_reach_a_renamed_folder_by_either_name(copy, typed):
+    (copy / "data/sub-03").rename(copy / "data/sub-17")
+    again = rerun(copy, f'[erp.bad_channels]\n{typed} = ["T7"]\n')
+    assert (again.reused, list(again.quality["03"].bad_channels)) == (["01", "02"], ["T7"])
+    assert "sub-17 holds participant 03" in (copy / "out/erp_notes.txt").read_text(encoding="utf-8")
+
+
+def test_bad_channels_never_fall_to_a_namesake(copy):
+    namesake = open_session(shutil.copytree(copy / "data/sub-03", copy / "data/sub-3"))
+    namesake.info.participant, namesake.info.uid = "3", "another"
+    namesake.save()
+    exclude(copy / "data", "3", "withdrew")
+    assert rerun(copy, '[erp.bad_channels]\n3 = ["T7"]\n').reused == ["01", "02", "03"]
+    with pytest.raises(TdlabError, match="003 could mean"):
+        rerun(copy, '[erp.bad_channels]\n003 = ["T7"]\n')
+
+
+@pytest.mark.parametrize("mistake", ["[erp]\nlowpas = 20", '[erp]\nsites = ["AFz"]'])
+def test_a_failed_rerun_leaves_no_results_yet_costs_no_cleaning(copy, mistake):
+    with pytest.raises(TdlabError):
+        rerun(copy, mistake)
+    assert {file.parent.name for file in (copy / "out").rglob("*.*")} == {"cache"}
+    again = rerun(copy)
+    assert again.reused == ["01", "02", "03"]
+    assert len(again.epochs("02")) == again.quality["02"].kept
+
+
+def test_a_result_from_before_a_withdrawal_is_not_taken_further(copy):
+    earlier = rerun(copy)
+    exclude(copy / "data", "02", "withdrew")
+    with pytest.raises(TdlabError, match=r"holds 02 \(excluded: withdrew\)"):
+        join_models(earlier)
+    assert list(erp(earlier.sessions, copy / "out").quality) == ["01", "03"]
+    assert not list((copy / "out").rglob("sub-02*"))
+
+
+def test_different_probabilities_are_pooled_when_asked_and_the_notes_say_so(copy):
+    odd = open_session(copy / "data/sub-03")
+    odd.info.settings["probabilities"]["positive_cue"] = 0.6
+    odd.save()
+    pooled = erp(copy / "data", copy / "out", mixed_probabilities=True, jobs=1)
+    join_models(pooled)
+    said = "were pooled: positive_cue = 0.5 for 01, 02; positive_cue = 0.6 for 03."
+    assert said in (copy / "out/erp_notes.txt").read_text(encoding="utf-8")
+
+
 def test_changed_code_is_never_served_old_results(result, monkeypatch, tmp_path):
     session, files = result.sessions[0], cache.PersonFiles.of(result.out, "01")
     assert cache.recall(files, session, result.settings)

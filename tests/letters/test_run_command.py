@@ -4,7 +4,8 @@ import pytest
 
 from tdlab.cli import main
 from tdlab.letters.enrolment import departures, enrol, resumed_settings
-from tdlab.store.participants import held, study_sessions
+from tdlab.store.participants import held
+from tdlab.store.study import open_study
 from tests.letters.people import settings_with
 
 
@@ -91,6 +92,6 @@ def test_slots_are_dealt_in_order_and_an_exclusion_frees_one(tmp_path, capsys):
     assert "[red]fell asleep" in said
     assert "Free slots: 2, 5, 6" in said
     assert [slot_of(str(number)) for number in range(5, 19)] == [2, *range(5, 17), 1]
-    kept, left_out = study_sessions(tmp_path)
-    assert len(kept) == 17
-    assert set(left_out) == {"2", "robot"}
+    study = open_study(tmp_path)
+    assert len(study.sessions) == 17
+    assert set(study.left_out) == {"2", "robot"}

@@ -1,0 +1,277 @@
+"""Who is in a study. Every analysis and export takes its sessions from here."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from tdlab.errors import TdlabError
+from tdlab.store.participants import (
+    PersonFolder,
+    find_sessions,
+    identity,
+    person_folders,
+    slot_uses,
+)
+from tdlab.store.session import EXCLUSION, INFO, Session, open_session
+
+Source: TypeAlias = str | Path | Session
+Sources: TypeAlias = Source | Iterable[Source]
+
+
+@dataclass
+class Study:
+    sessions: list[Session]
+    # Each with the reason.
+    left_out: dict[str, str]
+
+
+class Exclusions:
+    """Who is excluded in some data folders. That holds for each copy of their session."""
+
+    def __init__(self, folders: Iterable[Path]) -> None:
+        self._folders = list(dict.fromkeys(folders))
+        self._marked = [
+            PersonFolder.at(file.parent)
+            for data in self._folders
+            for file in sorted(data.glob(f"*/{EXCLUSION}"))
+        ]
+
+    def of(self, person: PersonFolder) -> str | None:
+        """Why they are left out, if they are."""
+        return _reason([person, *filter(person.is_same, self._marked)])
+
+    def of_id(self, name: str) -> str | None:
+        """For the rows of a table, which name no session, and may have had 07 turned into 7."""
+        marked = [p for p in self._marked if identity(p.participant) == identity(name)]
+        if marked and all(person.participant != name for person in marked):
+            everyone = (person for data in self._folders for person in person_folders(data))
+            if exact := [person for person in everyone if person.participant == name]:
+                return self.of(exact[0])
+        return _reason(marked)
+
+
+def _reason(copies: Iterable[PersonFolder]) -> str | None:
+    reasons = (person.exclusion for person in copies)
+    return next((f"excluded: {reason}" for reason in reasons if reason is not None), None)
+
+
+def as_sources(given: Sources) -> list[Path | Session]:
+    several = [given] if isinstance(given, str | os.PathLike | Session) else given
+    return [source if isinstance(source, Session) else Path(source) for source in several]
+
+
+def session_around(file: Path) -> Session | None:
+    """The session in whose folder a file lies, however deep."""
+    if (file.parent / INFO).is_file():
+        return open_session(file.parent)
+    # Other programs write a session.json too, and one may lie far above the file.
+    above = (f for f in file.resolve().parents if (f / INFO).is_file() and PersonFolder.at(f).uid)
+    return next(map(open_session, above), None)
+
+
+def data_folders(source: Path | Session) -> list[Path]:
+    """The folders whose exclusions bear on a session, a file or a data folder."""
+    if isinstance(source, Path) and source.is_file():
+        source = session_around(source) or source.parent
+    if isinstance(source, Path) and not (source / INFO).exists():
+        return [source]
+    folder = source.folder if isinstance(source, Session) else source
+    # A link to a session lies in one data folder, and the session in another.
+    return [folder.absolute().parent, folder.resolve().parent]
+
+
+def exclusion_of(file: Path) -> str | None:
+    """Why the person is left out in whose folder a file lies, if they are."""
+    if session := session_around(file):
+        return Exclusions(data_folders(session)).of(PersonFolder.of(session))
+    # A folder of another program's BIDS has no session.
+    named = (folder for folder in file.resolve().parents if folder.name.startswith("sub-"))
+    return _reason(map(PersonFolder.at, named))
+
+
+def open_study(given: Sources, task: str = "letters", beside: Iterable[Path] = ()) -> Study:
+    """The sessions to analyse among data folders, session folders, files in them, and sessions.
+
+    Exclusions count wherever they stand in the data folders of these, or in those `beside`. A
+    session or an ID that stands twice is refused.
+    """
+    sources = as_sources(given)
+    if not sources:
+        raise TdlabError("Name a data folder or a session.")
+    found: dict[Path, Session] = {}
+    for source in sources:
+        for session in sessions_in(source, task):
+            found.setdefault(session.folder.resolve(), session)
+    exclusions = Exclusions([*beside, *(data for s in sources for data in data_folders(s))])
+    kept, absent = _sift(list(found.values()), exclusions)
+    people = [PersonFolder.of(session) for session in kept]
+    _refuse_doubles(people)
+    for source in sources:
+        if isinstance(source, Path) and _is_data_folder(source):
+            absent += _strays(source, task)
+    study = Study(kept, _by_name(absent, people))
+    if not kept:
+        reasons = "".join(f"\n  {name}: {reason}" for name, reason in study.left_out.items())
+        raise TdlabError(f"Nobody is left to analyse.{reasons}")
+    return study
+
+
+def open_folders(data: Path, task: str) -> tuple[list[PersonFolder], dict[str, str]]:
+    """For a BIDS folder, whose people need no session: who counts, and who is left out, why."""
+    exclusions = Exclusions([data])
+    kept, absent = _sift([s for s in find_sessions(data) if s.info.task == task], exclusions)
+    people = [PersonFolder.of(session) for session in kept]
+    for person in _without_session(data):
+        if reason := exclusions.of(person):
+            absent.append((person, reason))
+        else:
+            people.append(person)
+    _refuse_doubles(people)
+    absent += [(p, _reason([p]) or why) for p, why in set_aside(data) if p.task == task]
+    return sorted(people, key=lambda person: person.folder), _by_name(absent, people)
+
+
+def _refuse_doubles(people: Sequence[PersonFolder]) -> None:
+    if doubles := doubled(people):
+        raise TdlabError("\n".join(doubles))
+
+
+def _without_session(data: Path) -> list[PersonFolder]:
+    folders = sorted(data.glob("[sS][uU][bB]-*/"))
+    return [PersonFolder.at(folder) for folder in folders if not (folder / INFO).exists()]
+
+
+def _is_data_folder(path: Path) -> bool:
+    return path.is_dir() and not (path / INFO).exists()
+
+
+def sessions_in(source: Path | Session, task: str = "letters") -> list[Session]:
+    """All that a source holds, whether they count or not."""
+    if isinstance(source, Path) and _is_data_folder(source):
+        if sessions := [s for s in find_sessions(source) if s.info.task == task]:
+            return sessions
+        hint = "".join(f"\n  {reason}" for _, reason in _strays(source, task))
+        raise TdlabError(
+            f"{source}: no session of the {task} task to analyse (pilots do not count).{hint}"
+        )
+    session = source if isinstance(source, Session) else open_session(source)
+    if session.info.task != task:
+        raise TdlabError(
+            f"{session.folder}: a session of the {session.info.task} task, not {task}."
+        )
+    return [session]
+
+
+def _sift(
+    sessions: list[Session], exclusions: Exclusions
+) -> tuple[list[Session], list[tuple[PersonFolder, str]]]:
+    """Those who count, and the others with the reason."""
+    people = [PersonFolder.of(session) for session in sessions]
+    reasons = [exclusions.of(person) for person in people]
+    for kind, reason in (
+        ("pilot", "a pilot, in a study of participants"),
+        ("simulated", "the participant or the EEG is simulated, in a study of real sessions"),
+    ):
+        is_such = {i: getattr(s.info, kind) for i, s in enumerate(sessions) if not reasons[i]}
+        if not all(is_such.values()):
+            reasons = [reason if is_such.get(i) else old for i, old in enumerate(reasons)]
+    kept = [session for session, reason in zip(sessions, reasons, strict=True) if not reason]
+    return kept, [(p, reason) for p, reason in zip(people, reasons, strict=True) if reason]
+
+
+def _strays(data: Path, task: str) -> list[tuple[PersonFolder, str]]:
+    """The folders that look like a person's, and are not in the study."""
+    strays = [(person, f"{person.folder} has no {INFO}") for person in _without_session(data)]
+    strays += [(person, why) for person, why in set_aside(data) if person.task == task]
+    return [(person, _reason([person]) or why) for person, why in strays]
+
+
+def _by_name(absent: list[tuple[PersonFolder, str]], kept: list[PersonFolder]) -> dict[str, str]:
+    """Each person once, and never under the bare ID of someone else."""
+    named = {person.participant: person for person in kept}
+    left_out = {}
+    for person, reason in absent:
+        other = named.setdefault(name := person.participant, person)
+        if other is person:
+            left_out[name] = reason
+        elif not (person.uid and person.is_same(other)):
+            left_out[f"{name} in {person.folder.name}"] = reason
+    return left_out
+
+
+def doubled(people: Sequence[PersonFolder]) -> list[str]:
+    """A sentence, with its remedy, for each session or ID that stands in two folders."""
+    seen: dict[str, PersonFolder] = {}
+    found = []
+    for person in people:
+        namesake = seen.setdefault(f"ID {identity(person.participant)}", person)
+        original = seen.setdefault(f"uid {person.uid}", person)
+        copies = (p for p in (original, namesake) if p is not person and p.uid == person.uid)
+        if not (person.uid and namesake.uid) and namesake is not person:
+            found.append(
+                f"{namesake.folder} and {person.folder} have one ID. Move one out of the data "
+                "folder, or give it and its files another ID."
+            )
+        elif person.uid and (copy := next(filter(person.is_same, copies), None)):
+            found.append(
+                f"{copy.folder} and {person.folder} both hold participant {copy.participant}, as "
+                "copies of one session. Keep the whole one, and move the other out of the data "
+                "folder, or do not name it."
+            )
+        elif namesake is not person:
+            found.append(
+                f"{namesake.folder} and {person.folder} are different sessions under one ID "
+                f"({namesake.participant} and {person.participant}). If they are two people, give "
+                f"one a free ID: `tdlab rename {person.argument} NEW_ID`. If one person played "
+                f"twice, leave a session out: `tdlab exclude {person.argument} --reason WHY`."
+            )
+    return found
+
+
+def renamed(sessions: Iterable[Session]) -> list[str]:
+    """A sentence, with its remedy, for each folder whose name gives another ID than its session."""
+    return [
+        f"{person.folder} holds participant {person.participant}, and counts under that ID. To "
+        f"make the two agree: `tdlab rename {person.argument} RIGHT_ID`."
+        for person in map(PersonFolder.of, sessions)
+        if person.is_listed and identity(person.folder.name) != identity(person.participant)
+    ]
+
+
+def set_aside(data: Path) -> list[tuple[PersonFolder, str]]:
+    """The sessions that a renamed folder keeps out of the study, each with its remedy."""
+    folders = (file.parent for file in sorted(data.glob(f"[!.]*/{INFO}")))
+    others = (PersonFolder.at(f) for f in folders if not f.name.lower().startswith("sub-"))
+    return [
+        (
+            person,
+            f"{person.folder} is not in the study, as its name does not begin with sub-. To take "
+            f"it in: `tdlab rename {person.argument} {person.participant}`.",
+        )
+        for person in others
+        if person.uid
+    ]
+
+
+def doubled_slots(sessions: Sequence[Session], slots: int) -> list[str]:
+    """A sentence, with its remedy, if the slots are less even than dealing in order leaves them."""
+    found = []
+    for simulated in sorted({session.info.simulated for session in sessions}):
+        uses = slot_uses(sessions, simulated)
+        fewest = min(uses[slot] for slot in range(1, slots + 1))
+        holders = defaultdict(list)
+        for info in (session.info for session in sessions):
+            if info.slot and info.simulated == simulated and uses[info.slot] > fewest + 1:
+                holders[info.slot].append(info.participant)
+        if holders:
+            shared = (f"slot {n} ({', '.join(dict.fromkeys(holders[n]))})" for n in sorted(holders))
+            free = ", ".join(str(slot) for slot in range(1, slots + 1) if uses[slot] == fewest)
+            found.append(
+                f"The counterbalancing is uneven, as people share {' and '.join(shared)}. To even "
+                f"it out, run the next people in the slots {free}: `tdlab run` deals those first "
+                "in the folder that holds everyone, and another station needs --slot."
+            )
+    return found
