@@ -7,6 +7,7 @@ import hashlib
 import json
 from collections.abc import Collection, Iterable
 from dataclasses import asdict
+from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -24,7 +25,7 @@ from tdlab.store.session import Session
 from ..output import CACHE
 from .erp_settings import ErpSettings
 from .quality import Component, Quality
-from .read import source_files
+from .read import settings_of, source_files
 
 LIBRARIES = ("mne", "numpy", "pandas", "scipy")
 # Only the group's tables depend on these, and they are always made afresh.
@@ -89,6 +90,7 @@ def _digests(paths: Iterable[Path]) -> list[str]:
 def _code() -> list[str]:
     folders = {Path(tdlab.__file__).parent, Path(__file__).parents[1]}
     sources = {path for folder in folders for path in folder.rglob("[!.]*.py")}
+    sources.add(Path(str(resources.files("tdlab.config") / "caps.toml")))
     return [*sorted(_digests(sources)), *map(version, LIBRARIES)]
 
 
@@ -98,10 +100,11 @@ CODE = _code()
 
 def fingerprint(session: Session, settings: ErpSettings) -> str:
     """Changes whenever anything does that this person's results depend on."""
-    recordings = source_files(session.folder, settings.eeg)
+    eeg = settings_of(session, settings.eeg)
+    recordings = source_files(session.folder, eeg)
     inputs = [
         CODE,
-        settings.eeg.model_dump(),
+        eeg.model_dump(),
         settings.erp.model_dump(exclude={*GROUP_SETTINGS, "bad_channels"}),
         settings.erp.bad_channels_of(session.info.participant),
         session.info.model_dump_json(),

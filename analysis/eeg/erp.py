@@ -1,6 +1,5 @@
 """The paper's ERP analysis, for one person or a study."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +10,8 @@ from threadpoolctl import threadpool_limits
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
 from tdlab.store.files import replace_text
-from tdlab.store.participants import PersonFolder, person_folders, whom
 from tdlab.store.session import Session
-from tdlab.store.study import Sources, Study, data_folders
+from tdlab.store.study import Sources, Study
 
 from ..output import Outputs, write_notes
 from ..parallel import progress, spread
@@ -22,7 +20,7 @@ from ..tables import write_table
 from . import cache
 from .cache import Measured, PersonFiles
 from .contrasts import cell_means, differences
-from .erp_settings import ErpSettings
+from .erp_settings import ErpSettings, with_own_ids
 from .group_tests import anovas, t_tests
 from .join import MODEL_OUTPUTS
 from .quality import quality_table
@@ -55,7 +53,7 @@ def erp(
     with OUTPUTS.replacing(Path(out).resolve()) as out:
         settings = load_settings(ErpSettings, config)
         study = open_group(data, mixed_probabilities)
-        settings = _with_own_ids(settings, study.sessions, config)
+        settings = with_own_ids(settings, study.sessions, config)
         result = _measure(study, settings, out, jobs, dask)
         _write(result)
     return result
@@ -111,31 +109,6 @@ def _measure(
         out,
         {name: person.fingerprint for name, person in people.items()},
     )
-
-
-def _with_own_ids(
-    settings: ErpSettings, sessions: Sequence[Session], config: Path | str | None
-) -> ErpSettings:
-    """The settings, with `bad_channels` under the IDs that these people's sessions have."""
-    if not settings.erp.bad_channels:
-        return settings
-    analysed = [PersonFolder.of(session) for session in sessions]
-    # A name may mean someone who is not analysed now, and must not then fall to a namesake.
-    folders = dict.fromkeys(data for session in sessions for data in data_folders(session))
-    everyone = [*analysed, *(person for data in folders for person in person_folders(data))]
-    named: dict[str, tuple[str, ...]] = {}
-    for typed, channels in settings.erp.bad_channels.items():
-        try:
-            meant = whom(typed, everyone)
-        except TdlabError as error:
-            raise TdlabError(f"{config}: in erp.bad_channels, {error}") from None
-        # A mistyped ID would leave a bad channel in. One person alone may use a study's settings.
-        if meant is None and len(sessions) > 1:
-            raise TdlabError(f"{config}: erp.bad_channels names {typed}, who is not in the study.")
-        for person in filter(meant.is_same, analysed) if meant else ():
-            named[person.participant] = (*named.get(person.participant, ()), *channels)
-    erp = settings.erp.model_copy(update={"bad_channels": named})
-    return settings.model_copy(update={"erp": erp})
 
 
 def _recall(session: Session, settings: ErpSettings, out: Path) -> Measured | None:

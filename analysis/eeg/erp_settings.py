@@ -1,13 +1,19 @@
 """Settings of the ERP analysis. config/erp.toml explains each."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, Field, model_validator
 
+from tdlab.errors import TdlabError
 from tdlab.settings import Section
+from tdlab.store.participants import PersonFolder, person_folders, whom
+from tdlab.store.session import Session
+from tdlab.store.study import data_folders
 
 from .settings import ReadingSettings
 
@@ -66,9 +72,34 @@ class Erp(Section):
         return (self.times >= self.window[0]) & (self.times <= self.window[1])
 
     def bad_channels_of(self, participant: str) -> list[str]:
-        """Those that the settings name, once `erp` has put them under each session's own ID."""
+        """Those that the settings name, once `with_own_ids` has put them under each session's own ID."""
         return sorted(set(self.bad_channels.get(participant, ())))
 
 
 class ErpSettings(ReadingSettings):
     erp: Erp
+
+
+def with_own_ids(
+    settings: ErpSettings, sessions: Sequence[Session], config: Path | str | None
+) -> ErpSettings:
+    """The settings, with `bad_channels` under the IDs that these people's sessions have."""
+    if not settings.erp.bad_channels:
+        return settings
+    analysed = [PersonFolder.of(session) for session in sessions]
+    # A name may mean someone who is not analysed now, and must not then fall to a namesake.
+    folders = dict.fromkeys(data for session in sessions for data in data_folders(session))
+    everyone = [*analysed, *(person for data in folders for person in person_folders(data))]
+    named: dict[str, tuple[str, ...]] = {}
+    for typed, channels in settings.erp.bad_channels.items():
+        try:
+            meant = whom(typed, everyone)
+        except TdlabError as error:
+            raise TdlabError(f"{config}: in erp.bad_channels, {error}") from None
+        # A mistyped ID would leave a bad channel in. One person alone may use a study's settings.
+        if meant is None and len(sessions) > 1:
+            raise TdlabError(f"{config}: erp.bad_channels names {typed}, who is not in the study.")
+        for person in filter(meant.is_same, analysed) if meant else ():
+            named[person.participant] = (*named.get(person.participant, ()), *channels)
+    erp = settings.erp.model_copy(update={"bad_channels": named})
+    return settings.model_copy(update={"erp": erp})

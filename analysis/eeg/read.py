@@ -62,6 +62,10 @@ def last_rig(session: Session) -> dict[str, Any]:
     return session.info.launches[-1].rig if session.info.launches else {}
 
 
+def is_recorded(session: Session, given: EegSettings | None = None) -> bool:
+    return bool(find_recordings(session.folder, settings_of(session, given)))
+
+
 def find_recordings(folder: Path, settings: EegSettings) -> list[Path]:
     """The recordings in a folder and below it, each by the one file that opens it."""
     return [

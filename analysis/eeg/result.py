@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from tdlab.errors import TdlabError
 from tdlab.store.session import Session
 
+from ..study import is_matched, pooling_note, probabilities_of
 from .cache import PersonFiles
 from .contrasts import CONTRASTS
 from .erp_settings import RATE, ErpSettings
@@ -99,6 +100,8 @@ class ErpResult:
                 f"removed ({_span([len(q.components) for q in people])} a person)."
             )
         kept = sum(q.kept for q in people) / sum(q.epochs for q in people)
+        is_equal = all(is_matched(probabilities_of(session)) for session in self.sessions)
+        wins = "equally likely wins" if is_equal else "wins, not always as likely,"
         return (
             f"The {'simulated ' * self.simulated}EEG, sampled at {rates} Hz, was filtered to "
             f"{erp.highpass:g}–{erp.lowpass:g} Hz (zero-phase Hamming-window FIR). {ocular} Bad "
@@ -109,10 +112,10 @@ class ErpResult:
             f"mean before the onset. Those spanning more than {erp.reject_microvolts:g} µV in any "
             f"EEG channel were rejected; {kept:.1%} of all epochs were kept. The FRN was the mean "
             f"of {erp.window[0] * 1000:g}–{erp.window[1] * 1000:g} ms at {', '.join(erp.sites)}: "
-            "losses minus equally likely wins after a correct second choice, and the negative "
+            f"losses minus {wins} after a correct second choice, and the negative "
             "minus the positive cue after a correct start. Repeated-measures ANOVAs used the "
-            "Greenhouse-Geisser correction."
-        )
+            f"Greenhouse-Geisser correction. {pooling_note(self.sessions)}"
+        ).strip()
 
     def _reference(self) -> str:
         """The electrodes that really served, and for how many people where those differ."""

@@ -172,6 +172,8 @@ def _reading(path: Path, kind: str) -> Iterator[None]:
     try:
         with mne.use_log_level("critical"), warnings.catch_warnings(action="ignore"):
             yield
+    except MemoryError:
+        raise
     # MNE's readers meet a damaged file with every kind of exception.
     except Exception as error:
         cause = " ".join(str(error).split())[:300] or type(error).__name__

@@ -1,14 +1,16 @@
 """How one session went: its trials, its timing, and the audit of its recordings."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from tdlab.letters.trials import fold
 from tdlab.store.session import Launch, Session
 
 from ..eeg.align import align_what_fits
 from ..eeg.audit import Audit, audit_session
-from ..eeg.read import find_recordings
-from ..eeg.settings import EegSettings
+from ..eeg.erp_settings import ErpSettings
+from ..eeg.read import is_recorded
 
 
 @dataclass(frozen=True)
@@ -21,12 +23,21 @@ class SessionCheck:
     launches: list[Launch]  # those in which a trial was played
     audit: Audit | None  # None without a recording
 
+    def lag_of(self, launch: Launch) -> dict[str, Any] | None:
+        """Its display lag, unless that belongs to another route or amplifier."""
+        return None if self.audit and launch.number in self.audit.void_lags else launch.display_lag
 
-def check_session(session: Session, settings: EegSettings) -> SessionCheck:
+
+def check_session(
+    session: Session, settings: ErpSettings, measured: Collection[str]
+) -> SessionCheck:
+    """`measured` names those whose FRN has been measured, and so need no trial of the cleaning."""
     audit = None
-    if find_recordings(session.folder, settings):
-        alignment = align_what_fits(session, settings)
-        trials, audit = fold(alignment.events), audit_session(session, settings, alignment)
+    if is_recorded(session, settings.eeg):
+        alignment = align_what_fits(session, settings.eeg)
+        is_measured = session.info.participant in measured
+        audit = audit_session(session, None, alignment, settings.erp, is_measured=is_measured)
+        trials = fold(alignment.events)
     else:
         trials = fold(session.events())
     complete = [trial.events for trial in trials if trial.status == "complete"]

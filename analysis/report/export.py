@@ -27,8 +27,8 @@ from tdlab.store.participants import bids_label
 from tdlab.store.session import EXCLUSION, INFO, Session
 from tdlab.store.study import Sources, open_study
 
-from ..eeg.align import align
-from ..eeg.read import find_recordings
+from ..eeg.align import Alignment, align
+from ..eeg.read import is_recorded
 from ..eeg.settings import EegSettings, ReadingSettings
 from ..output import holding_empty
 from ..parallel import spread
@@ -128,13 +128,19 @@ def _export_person(plan: Plan, session: Session) -> dict[str, Any]:
     trials = fold(events)
     write_tsv(trial_table(trials), folder / "beh" / f"sub-{label}_task-{TASK}_beh.tsv")
     write_journal(folder / JOURNAL, events)
-    _shifted(session, folder, starts).save()
-
+    exported, scans, note = _shifted(session, folder, starts), [], ""
     try:
-        scans, note = _export_recordings(plan, session, folder, starts), ""
+        if is_recorded(session, plan.settings):
+            alignment = align(session, plan.settings)
+            scans = _export_recordings(plan, session, alignment, folder, starts)
+            note = " ".join(f"a recording is left out. {why}" for why in alignment.refused)
+            void = {number for placement in alignment.placements for number in placement.void_lags}
+            for launch in exported.info.launches:
+                launch.display_lag = None if launch.number in void else launch.display_lag
     except TdlabError as error:
         shutil.rmtree(folder / "eeg", ignore_errors=True)
         scans, note = [], f"exported without EEG. {error}"
+    exported.save()
     if scans:
         scan_table = pd.DataFrame(scans, columns=["filename", "acq_time"])
         write_tsv(scan_table, folder / f"sub-{label}_scans.tsv")
@@ -149,12 +155,9 @@ def _export_person(plan: Plan, session: Session) -> dict[str, Any]:
 
 
 def _export_recordings(
-    plan: Plan, session: Session, folder: Path, starts: Mapping[int, datetime]
+    plan: Plan, session: Session, alignment: Alignment, folder: Path, starts: Mapping[int, datetime]
 ) -> list[tuple[str, str | None]]:
     """Each recording is a run, in the order of play. Returns the rows of scans.tsv."""
-    if not find_recordings(session.folder, plan.settings):
-        return []
-    alignment = align(session, plan.settings)
     tables = [event_table(session, alignment, index) for index in range(len(alignment.recordings))]
     runs = sorted(zip(tables, alignment.recordings, strict=True), key=lambda run: run[0].seq.min())
     by_seq = {event.seq: event for event in alignment.events}
@@ -176,6 +179,8 @@ def _shifted(session: Session, folder: Path, starts: Mapping[int, datetime]) -> 
     info = session.info.model_copy(deep=True)
     for launch in info.launches:
         launch.started = starts[launch.number].isoformat(timespec="seconds")
+        # The export has applied them.
+        launch.rig.pop("eeg", None)
         if launch.display_lag:
             # The rest says when and on which machine it was measured.
             kept = launch.display_lag.keys() & {"lag", "spread"}

@@ -46,7 +46,12 @@ def _participants(results: Results) -> str:
         free = sum(not launch.vsync for launch in shown)
         text += f", in {free} of {len(shown)} launches paced by the clock." if free else "."
         if results.eeg:
-            lags = sum(bool(launch.display_lag) for launch in shown)
+            lags = sum(
+                bool(check.lag_of(launch))
+                for check in results.checks.values()
+                for launch in check.launches
+                if "psychopy-lib" in launch.versions
+            )
             text += (
                 f" Onsets were corrected for the display's measured lag in {lags} of {len(shown)} "
                 "launches."

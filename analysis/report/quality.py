@@ -103,7 +103,7 @@ def _timing(check: SessionCheck) -> dict[str, str]:
         for launch in check.launches
     ]
     lags = [
-        f"{1000 * launch.display_lag['lag']:.1f} ms" if launch.display_lag else "not measured"
+        f"{1000 * lag['lag']:.1f} ms" if (lag := check.lag_of(launch)) else "not measured"
         for launch in check.launches
     ]
     return facts | {
@@ -150,7 +150,11 @@ def _recordings(audit: Audit) -> Table:
             "Shifted markers": file.shifted,
             "Extra markers": file.extra,
             "Gaps": file.gaps,
+            "Triggers less stamps (ms)": file.comparison and 1000 * file.comparison.offset,
         }
         for file in audit.files
     ]
-    return Table(pd.DataFrame(rows), "Recordings", digits={"Minutes": 1, "Drift (ppm)": 0})
+    table = pd.DataFrame(rows)
+    if not any(file.comparison for file in audit.files):
+        del table["Triggers less stamps (ms)"]
+    return Table(table, "Recordings", digits={"Minutes": 1, "Drift (ppm)": 0})

@@ -21,10 +21,10 @@ from ..choices.result import Fit
 from ..eeg.cache import forget_all_but
 from ..eeg.erp import OUTPUTS as ERP_OUTPUTS
 from ..eeg.erp import erp
-from ..eeg.erp_settings import ErpSettings
+from ..eeg.erp_settings import ErpSettings, with_own_ids
 from ..eeg.join import join_models
 from ..eeg.model_fits import ModelFits
-from ..eeg.read import find_recordings
+from ..eeg.read import is_recorded
 from ..eeg.regression import Regression
 from ..eeg.result import ErpResult
 from ..parallel import spread
@@ -96,7 +96,7 @@ def analyse_study(
     fitted.write(out / "fit")
 
     eeg, failure = None, ""
-    recorded = any(find_recordings(session.folder, settings.eeg) for session in sessions)
+    recorded = any(is_recorded(session, settings.eeg) for session in sessions)
     if recorded:
         try:
             measured = erp(
@@ -114,7 +114,8 @@ def analyse_study(
             eeg = Eeg(measured, *join_models(measured, behavior.predicted, fitted.trialwise))
     else:
         forget_all_but(out / "erp", ())
-    check = partial(check_session, settings=settings.eeg)
+    settings = with_own_ids(settings, sessions, config) if recorded else settings
+    check = partial(check_session, settings=settings, measured=set(eeg.erp.quality if eeg else ()))
     checks = spread(check, sessions, label="Auditing", jobs=jobs if recorded else 1)
     named = {s.info.participant: found for s, found in zip(sessions, checks, strict=True)}
     return Results(sessions, _shortened(excluded, sessions), named, behavior, fitted, eeg, failure)

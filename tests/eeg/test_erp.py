@@ -269,6 +269,8 @@ def test_different_probabilities_are_pooled_when_asked_and_the_notes_say_so(copy
     join_models(pooled)
     said = "were pooled: positive_cue = 0.5 for 01, 02; positive_cue = 0.6 for 03."
     assert said in (copy / "out/erp_notes.txt").read_text(encoding="utf-8")
+    assert said in (copy / "out/methods.txt").read_text(encoding="utf-8")
+    assert "equally likely" not in pooled.methods()
 
 
 def test_changed_code_is_never_served_old_results(result, monkeypatch, tmp_path):
