@@ -72,7 +72,7 @@ class Erp(Section):
         return (self.times >= self.window[0]) & (self.times <= self.window[1])
 
     def bad_channels_of(self, participant: str) -> list[str]:
-        """Those that the settings name, once `with_own_ids` has put them under each session's own ID."""
+        """Those that the settings name, once `with_own_ids` has settled whom they mean."""
         return sorted(set(self.bad_channels.get(participant, ())))
 
 
