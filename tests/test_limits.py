@@ -385,7 +385,7 @@ def test_an_xdf_header_past_a_limit_is_refused(refusal, folder, headers, cause):
 
 
 def damage(path):
-    from tdlab.analysis.eeg.xdf import read_xdf
+    from tdlab.store.xdf import read_xdf
 
     sys.exit(" ".join(read_xdf(path).damage))
 

@@ -11,10 +11,10 @@ from tdlab.errors import TdlabError
 from tdlab.rig.markers import EVENTS
 from tdlab.store.journal import Event
 from tdlab.store.session import INFO, open_session
+from tdlab.store.xdf import Stream, read_xdf
 
 from ..eeg.streams import is_signal
 from ..eeg.timeline import build_timeline
-from ..eeg.xdf import Stream, read_xdf
 from .physiology_signals import MARGIN, MAX_SAMPLES, Signal, kind_of
 
 

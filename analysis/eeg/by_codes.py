@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
+from tdlab.store.clocks import Indices, Times, running_median
 from tdlab.store.journal import Event
 
-from .clocks import Indices, Times, running_median
 from .placement import BY_TRIGGERS, NEAR, NO_MARKER, Foreign, Placement
 from .recording import Recording
 from .sequence import MAX_DRIFT, Marks, pair_up

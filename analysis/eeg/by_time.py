@@ -8,13 +8,13 @@ import numpy as np
 
 from tdlab.errors import TdlabError
 from tdlab.rig.markers import CODES, EVENTS
+from tdlab.store.clocks import Times
 from tdlab.store.journal import Event
+from tdlab.store.xdf import Stream
 
-from .clocks import Times
 from .placement import BY_STAMPS, NEAR, Placement
 from .streams import LslRecording, marker_texts
 from .timeline import SPAN
-from .xdf import Stream
 
 # A marker carries its event's own time, so it agrees with the journal to well within this.
 SAME = 0.001

@@ -10,13 +10,13 @@ from tdlab.rig.amplifier.channels import name_channels
 from tdlab.settings import load_settings, with_stored
 from tdlab.store.files import check_size
 from tdlab.store.session import INFO, Session
+from tdlab.store.xdf import MAX_RECORDING_BYTES
 
 from .exported import read_exported
 from .recording import Recording
 from .settings import EegSettings, ReadingSettings
 from .streams import read_streams
 from .vendors import FORMATS, read_vendor_file
-from .xdf import MAX_RECORDING_BYTES
 
 SUFFIXES = (".xdf", *FORMATS)
 SIDECARS = (

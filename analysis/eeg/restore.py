@@ -15,11 +15,11 @@ from tdlab.store.files import check_size
 from tdlab.store.journal import JOURNAL, MAX_JOURNAL_BYTES, Event, write_journal
 from tdlab.store.participants import held
 from tdlab.store.session import Session
+from tdlab.store.xdf import Stream, read_xdf
 
 from .by_time import recorded_events, task_markers
 from .read import find_recordings
 from .settings import EegSettings, ReadingSettings
-from .xdf import Stream, read_xdf
 
 
 class Restored(NamedTuple):

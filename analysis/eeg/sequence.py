@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .clocks import Indices, Times
+from tdlab.store.clocks import Indices, Times
 
 SEED = 4
 PATIENCE = 8  # how far a chain's misses may outrun its matches

@@ -15,8 +15,7 @@ from tdlab.rig.amplifier.faults import (
     on_most_channels,
     window_length,
 )
-
-from .clocks import runs
+from tdlab.store.clocks import runs
 
 
 @dataclass

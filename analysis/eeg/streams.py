@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from tdlab.errors import TdlabError
 from tdlab.rig.amplifier.description import Description, amplifier_name, describe_stream
 from tdlab.rig.markers import CODES, EVENTS
+from tdlab.store.clocks import runs
+from tdlab.store.xdf import Stream, read_xdf
 
 from . import triggers
-from .clocks import runs
 from .recording import Recording
 from .timeline import Timeline, build_timeline
-from .xdf import Stream, read_xdf
 
 FROZEN = 0.5  # seconds
 SAME_STAMP = 2e-6

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .clocks import Times, follow, running_median, runs
+from tdlab.store.clocks import Times, follow, running_median, runs
 
 BIN = 0.5  # seconds of samples whose median lateness is one level
 HICCUP = 10  # bins: lateness that passes within this many is no loss

@@ -19,12 +19,12 @@ from tdlab.rig.amplifier.description import (
 )
 from tdlab.rig.amplifier.faults import is_plausible
 from tdlab.store.files import check_size
+from tdlab.store.xdf import MAX_RECORDING_BYTES, check_channel_count
 
 from . import triggers
 from .recording import Recording, signal_sizes
 from .settings import EegSettings
 from .timeline import Gap
-from .xdf import MAX_RECORDING_BYTES, check_channel_count
 
 # By suffix: the format's name, and MNE's.
 FORMATS = {

@@ -7,33 +7,13 @@ Every sample keeps its own time stamp, on its source's clock; clock offsets map 
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from enum import IntEnum
 from typing import Any, Protocol
 from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# Readers search for this signature to find their feet again in a damaged file.
-BOUNDARY = bytes.fromhex("43A546DCCBF5410FB30ED5467383CBE4")
-NUMBER_FORMATS = {
-    "int8": "<i1",
-    "int16": "<i2",
-    "int32": "<i4",
-    "int64": "<i8",
-    "float32": "<f4",
-    "double64": "<f8",
-}
-STAMP_BYTES = 8
-
-
-class Tag(IntEnum):
-    FILE_HEADER = 1
-    STREAM_HEADER = 2
-    SAMPLES = 3
-    CLOCK_OFFSET = 4
-    BOUNDARY = 5
-    STREAM_FOOTER = 6
+from tdlab.store.xdf import BOUNDARY, NUMBER_FORMATS, STAMP_BYTES, Tag
 
 
 class Writable(Protocol):

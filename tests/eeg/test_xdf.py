@@ -9,11 +9,11 @@ import pyxdf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tdlab.analysis.eeg import xdf
 from tdlab.analysis.eeg.read import read_recording
-from tdlab.analysis.eeg.xdf import read_xdf
 from tdlab.errors import TdlabError
 from tdlab.rig.xdf import NUMBER_FORMATS, XdfWriter
+from tdlab.store import xdf
+from tdlab.store.xdf import read_xdf
 from tests.eeg.amplifiers import channels, header, reading
 
 VALUES = np.random.default_rng(0).normal(0, 20, (60, 2)).astype(np.float32)

@@ -9,6 +9,7 @@ import struct
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,10 +19,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
-from tdlab.rig.xdf import BOUNDARY, NUMBER_FORMATS, STAMP_BYTES, Tag
+from tdlab.store.clocks import Indices, Times, synchronize
 from tdlab.store.files import check_size
-
-from .clocks import Indices, Times, synchronize
 
 MAX_RECORDING_BYTES = 32_000_000_000
 MAX_CHUNK_BYTES = 256_000_000
@@ -29,6 +28,28 @@ MAX_HEADER_BYTES = 4_000_000
 MAX_CHANNELS = 4096
 MAX_STREAMS = 1000
 WINDOW = 1 << 19  # bytes read at a time, which stay in the processor's cache
+# Readers search for this signature to find their feet again in a damaged file.
+BOUNDARY = bytes.fromhex("43A546DCCBF5410FB30ED5467383CBE4")
+NUMBER_FORMATS = {
+    "int8": "<i1",
+    "int16": "<i2",
+    "int32": "<i4",
+    "int64": "<i8",
+    "float32": "<f4",
+    "double64": "<f8",
+}
+STAMP_BYTES = 8
+
+
+class Tag(IntEnum):
+    FILE_HEADER = 1
+    STREAM_HEADER = 2
+    SAMPLES = 3
+    CLOCK_OFFSET = 4
+    BOUNDARY = 5
+    STREAM_FOOTER = 6
+
+
 _OF_A_STREAM = {Tag.SAMPLES, Tag.STREAM_HEADER, Tag.CLOCK_OFFSET, Tag.STREAM_FOOTER}
 
 
