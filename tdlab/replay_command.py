@@ -11,6 +11,7 @@ from tdlab.rig.markers import Markers
 from tdlab.rig.settings import DisplaySettings, RigSettings
 from tdlab.rig.xvfb import some_screen
 from tdlab.settings import load_settings, validate
+from tdlab.store.journal import JOURNAL, remedy
 from tdlab.store.session import INFO, open_session
 
 
@@ -57,10 +58,12 @@ def replay(
     if verify + markers + (video is not None) > 1:
         raise TdlabError("Give only one of --verify, --markers and --video.")
     opened = open_session(session)
-    if session.is_file() and session.name not in ("trials.csv", "events.jsonl", INFO):
+    if session.is_file() and session.name not in ("trials.csv", JOURNAL, INFO):
         raise TdlabError(f"{session}: give the session's folder, or its own trials.csv.")
     info = opened.info
     task = import_module(f"tdlab.{info.task}.replay")
+    if info.task == "letters" and not (journal := opened.folder / JOURNAL).exists():
+        print(f"{journal} is missing, so only trials.csv is read. {remedy(journal)}")
     if verify:
         print(task.verify(opened))
         return

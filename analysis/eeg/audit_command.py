@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tdlab.store.session import Session
+
     from .audit import Audit, FileAudit
 
 
@@ -18,33 +20,41 @@ def audit(session: Path, /, *, config: Path | None = None, restore: bool = False
     config
         A TOML file, whose [eeg] table says how to read the recordings.
     restore
-        First write a lost or damaged journal again, from the copy in the XDF recordings.
+        First restore a lost or damaged journal and session.json from their copies.
     """
-    from tdlab.errors import TdlabError
+    from tdlab.restoring import open_restored, played_twice, restore_journal
     from tdlab.settings import load_settings
     from tdlab.store.session import open_session
 
     from .audit import audit_session
-    from .restore import restore_journal
+    from .read import find_recordings
     from .settings import ReadingSettings
 
-    opened, settings = open_session(session), load_settings(ReadingSettings, config).eeg
+    settings = load_settings(ReadingSettings, config).eeg
+    opened = open_restored(session) if restore else open_session(session)
     if restore:
-        done = restore_journal(opened, settings)
-        print(f"The journal holds {done.events} events, {done.recovered} from the recording.")
-        if done.broken_trials:
-            print(f"Trials that neither copy holds whole: {done.broken_trials}.")
-        if done.backup:
-            print(f"The old journal is kept as {done.backup.name}.")
-    try:
-        result = audit_session(opened, settings)
-    except TdlabError as error:
-        raise TdlabError(f"{error} To mend the journal, add --restore.") from None
+        done = restore_journal(opened)
+        print("\n".join(done.describe()))
+        has_eeg = _expects_recording(opened) or find_recordings(opened.folder, settings)
+        if not (has_eeg or done.broken_trials or played_twice(opened, opened.events())):
+            print("The session has no recording to audit.")
+            return
+    result = audit_session(opened, settings)
+    result.losses += played_twice(opened, opened.events())
+    result.passed = not result.losses
     simulated = " (SIMULATED)" if result.simulated else ""
     print(f"Audit of participant {opened.info.participant}{simulated}, in {opened.folder}")
     print("\n".join(describe(result)))
     if not result.passed:
         sys.exit(1)
+
+
+def _expects_recording(session: "Session") -> bool:
+    return any(
+        launch.rig.get("recording", {}).get("mode", "none") != "none"
+        or launch.rig.get("ttl", {}).get("port")
+        for launch in session.info.launches
+    )
 
 
 def describe(result: "Audit") -> list[str]:

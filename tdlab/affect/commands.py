@@ -9,6 +9,7 @@ from tdlab.affect.scans import runs_left, scans_of, write_bids
 from tdlab.affect.settings import AffectSettings
 from tdlab.affect.summary import summarise
 from tdlab.errors import TdlabError
+from tdlab.restoring import session_to_resume
 from tdlab.rig.aftermath import conclude
 from tdlab.rig.terminal import ask_for_id
 from tdlab.settings import load_settings
@@ -46,7 +47,7 @@ def run(
         raise TdlabError("A pilot cannot be resumed: start a new one.")
     settings = load_settings(AffectSettings, config, ["pilot", "affect-pilot"] if pilot else [])
     participant = participant if participant is not None else "pilot" if pilot else ask_for_id()
-    earlier = participants.session_of(data, participant) if resume else None
+    earlier = session_to_resume(data, participant) if resume else None
     if earlier:
         if not _catch_up(earlier):
             print(f"This session is complete. Its events are in {earlier.folder / 'func'}.")
@@ -63,7 +64,13 @@ def _catch_up(session: Session) -> list[int]:
     """Bring the events.tsv files level with the journal, and return the runs that are left."""
     with participants.held(session):
         scans = scans_of(session)
-        if failed := write_bids(session, scans):
+        # A file that the journal was rebuilt from is the better record of the two.
+        due = [
+            scan
+            for scan in scans
+            if not (scan.path(session).exists() and any(e.is_rebuilt for e in scan.onsets))
+        ]
+        if failed := write_bids(session, due):
             raise TdlabError(f"{failed[0]} could not be written. Is it open, or the disk full?")
     return runs_left(scans, Plan.of(session))
 

@@ -1,5 +1,6 @@
 """`tdlab run`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tdlab.letters.enrolment import departures, enrol, resumed_settings
 from tdlab.letters.launch import catch_up, run_session
 from tdlab.letters.settings import LetterSettings
 from tdlab.letters.summary import is_finished, summarise
+from tdlab.restoring import session_to_resume
 from tdlab.rig.aftermath import conclude
 from tdlab.rig.terminal import ask_for_id
 from tdlab.settings import load_settings
@@ -34,7 +36,7 @@ def run(
     pilot
         A short run in a window, which needs no ID, settings or hardware.
     resume
-        Go on with this participant's session where it stopped.
+        Go on with this participant's session where it stopped, once its files are restored.
     config
         A TOML file with the settings that you change.
     data
@@ -47,15 +49,17 @@ def run(
     settings = load_settings(LetterSettings, config, ["pilot"] if pilot else [])
     participant = participant if participant is not None else "pilot" if pilot else ask_for_id()
     if resume:
-        session = participants.session_of(data, participant)
+        session = session_to_resume(data, participant)
         if slot not in (None, session.info.slot):
             raise TdlabError(f"{session.folder} has slot {session.info.slot}, which cannot change.")
         settings = resumed_settings(session, settings if config else None)
         with participants.held(session):
             tally, table = catch_up(session, Design.of(session))
-        if tally.done == settings.task.trials:
+        if tally.played == settings.task.practice_trials + settings.task.trials:
             state = "is up to date" if table.write() else "could not be written: is it open?"
             print(f"This session is complete. {table.path} {state}")
+            if lost := settings.task.trials - tally.done:
+                sys.exit(f"Trials that were played, but that no copy holds: {lost}.")
             # A crash in the last second of a session comes before its audit.
             if session.events()[-1].name != "session_end":
                 conclude(session, settings, summarise, is_finished)

@@ -58,13 +58,16 @@ def simulate_session(
 def catch_up(session: Session, design: Design) -> tuple[Tally, TrialTable]:
     """Count the trials in the journal, and bring trials.csv level with it."""
     trials = fold(session.events(), practice=True)
-    tally, order = Tally(), design.order()
+    tally, places = Tally(), {key: place for place, key in enumerate(design.order())}
     for trial in trials:
-        if (trial.block, trial.trial) != next(order, None):
+        place = places.get((trial.block, trial.trial), -1)
+        if place < tally.played:
             raise TdlabError(
                 f"{session.folder / JOURNAL}: block {trial.block}, trial {trial.trial} is out of "
-                "order. Lines before it are missing or doubled."
+                "order. Lines before it are doubled or moved."
             )
+        # What came before it was played, even if no copy holds it: the practice is in no table.
+        tally.played = place
         tally.add(trial)
     return tally, TrialTable(session, [trial for trial in trials if trial.block])
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from tdlab.letters.trials import COLUMNS, Trial
-from tdlab.store.files import replace_text
+from tdlab.store.files import replace_text, unused_name
 from tdlab.store.participants import identity
 from tdlab.store.session import Session
-from tdlab.store.tables import csv_text, read_table
+from tdlab.store.tables import Table, csv_text, read_table
 
 TABLE = "trials.csv"
+SET_ASIDE = "trials-edited-{}.csv"
 HEADER = ("participant", *COLUMNS, "simulated")
 
 
@@ -44,18 +45,12 @@ class TrialTable:
                 return True
             text = "".join(self._lines)
             if self.path.exists() and not text.encode().startswith(self.path.read_bytes()):
-                self._set_aside()
+                # Someone saved over it, perhaps with notes of their own.
+                self.path.rename(unused_name(self.path, SET_ASIDE))
             replace_text(self.path, text)
             self._written = self._state()
             return True
         return False
-
-    def _set_aside(self) -> None:
-        """Someone saved over it, perhaps with notes of their own."""
-        number = 1
-        while (copy := self.path.with_name(f"trials-edited-{number}.csv")).exists():
-            number += 1
-        self.path.rename(copy)
 
     def _state(self) -> tuple[int, int]:
         status = self.path.stat()
@@ -73,6 +68,12 @@ def read_trials(path: Path, participant: str) -> tuple[list[Trial], list[int]]:
     for index, name in enumerate(table.text("participant")):
         if identity(name) != identity(participant):
             raise table.error(index, "participant", f"{name!r:.40} is not {participant}.")
+    trials = trials_in(table)
+    order = sorted(range(len(trials)), key=lambda index: (trials[index].block, trials[index].trial))
+    return [trials[index] for index in order], [table.rows[index] for index in order]
+
+
+def trials_in(table: Table) -> list[Trial]:
     columns: list[list[Any]] = []
     for column in COLUMNS:
         if column in ("block", "trial", "launch", "dropped_frames"):
@@ -85,6 +86,4 @@ def read_trials(path: Path, participant: str) -> tuple[list[Trial], list[int]]:
             columns.append(table.numbers(column))
         else:
             columns.append([cell or None for cell in table.text(column)])
-    trials = [Trial(*cells) for cells in zip(*columns, strict=True)]
-    order = sorted(range(len(trials)), key=lambda index: (trials[index].block, trials[index].trial))
-    return [trials[index] for index in order], [table.rows[index] for index in order]
+    return [Trial(*cells) for cells in zip(*columns, strict=True)]

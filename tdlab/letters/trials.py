@@ -80,7 +80,7 @@ def _trial(attempt: dict[str, Event], last: Event) -> Trial:
     row.events = events
     row.start_onset = events["start_pair"].time
     for name, event in events.items():
-        if event.trial != last.trial:
+        if (event.launch, event.block, event.trial) != (last.launch, last.block, last.trial):
             raise KeyError(name)
         row.dropped_frames += event.fields.get("dropped", 0)
     if "cue" in events:

@@ -9,11 +9,12 @@ from tdlab.letters.design import Design
 from tdlab.letters.rerun import Rerun
 from tdlab.letters.table import TABLE, read_trials
 from tdlab.letters.trials import COLUMNS, Trial, fold
-from tdlab.store.journal import JOURNAL
+from tdlab.store.journal import JOURNAL, Event
 from tdlab.store.session import Session
 
 # What the rig measured, which the seed and the choices do not decide.
 MEASURED = ("launch", "_rt", "_onset", "dropped_frames")
+DECIDED = [column for column in COLUMNS if not column.endswith(MEASURED)]
 
 
 class Log(NamedTuple):
@@ -46,23 +47,29 @@ def verify(session: Session) -> str:
                 "`tdlab run --resume` writes it again from the journal."
             )
     kind = "simulated trials" if session.info.simulated else "trials"
+    rebuilt = sum(any(e.is_rebuilt for e in trial.events.values()) for trial in first.trials)
     return (
         f"Verified: all {len(first.trials)} {kind} in {' and '.join(logs)} follow from the seed "
-        "and the choices."
+        f"and the choices.{f' {rebuilt} of them were rebuilt from {TABLE}.' if rebuilt else ''}"
     )
+
+
+def derive_trial(trial: Trial, place: str, rerun: Rerun) -> list[Event]:
+    """The events that follow from the seed and its choices. Raises TdlabError if it differs."""
+    events = rerun.events(trial)
+    _compare(trial, fold(events)[0], DECIDED, place, "the seed and the choices give")
+    for logged, derived in zip(trial.events.values(), events, strict=False):
+        if logged.code != derived.code:
+            cause = f"{logged.name} has code {logged.code}, not {derived.code}"
+            raise _differs(trial, place, cause)
+    return events
 
 
 def _derive(log: Log, design: Design) -> None:
     _check_order(log, design)
-    rerun, decided = Rerun(design), [column for column in COLUMNS if not column.endswith(MEASURED)]
+    rerun = Rerun(design)
     for trial, place in zip(*log, strict=True):
-        events = rerun.events(trial)
-        _compare(trial, fold(events)[0], decided, place, "the seed and the choices give")
-        for logged, derived in zip(trial.events.values(), events, strict=False):
-            if logged.code != derived.code:
-                raise _differs(
-                    trial, place, f"{logged.name} has code {logged.code}, not {derived.code}"
-                )
+        derive_trial(trial, place, rerun)
 
 
 def _check_order(log: Log, design: Design) -> None:

@@ -1,5 +1,6 @@
 """Reading a file within a size limit, and replacing one so that a crash leaves it whole."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -24,6 +25,12 @@ def read_text(path: Path, limit: int) -> str:
         raise TdlabError(
             f'{path}, line {line}: not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").'
         ) from None
+
+
+def unused_name(beside: Path, pattern: str) -> Path:
+    """The first free name beside a file, counting from 1 in the pattern's `{}`."""
+    names = (beside.with_name(pattern.format(number)) for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def replace_text(path: Path, text: str) -> None:

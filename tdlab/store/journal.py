@@ -1,9 +1,11 @@
 """The journal: every event of a session, one JSON line each, only ever appended to."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from tdlab.store.files import check_size, replace_text
 JOURNAL = "events.jsonl"
 MAX_JOURNAL_BYTES = 200_000_000
 RESERVE_BYTES = 256 * 1024
+# More events than any launch has.
+LAUNCH_NUMBERS = 100_000
 
 
 @dataclass(slots=True)
@@ -34,6 +38,20 @@ class Event:
     def by_ttl(self) -> bool:
         """Key presses are read up to a frame late, so a pulse would misplace them."""
         return "key" not in self.fields
+
+    @property
+    def is_rebuilt(self) -> bool:
+        """Its line was lost, and it was made again from a table."""
+        return "rebuilt" in self.fields
+
+    @property
+    def is_measured(self) -> bool:
+        """False if `time` is only an estimate, as the table did not hold it."""
+        return "estimated" not in self.fields
+
+    def rebuilt_from(self, table: str, is_measured: bool) -> "Event":
+        marks: dict[str, Any] = {"rebuilt": table} | ({} if is_measured else {"estimated": True})
+        return replace(self, fields=self.fields | marks)
 
     def line(self) -> str:
         head = {"seq": self.seq, "launch": self.launch, "time": self.time, "event": self.name}
@@ -63,6 +81,40 @@ def read_journal(path: Path) -> list[Event]:
     return _read(path)[0]
 
 
+def salvage_journal(path: Path) -> tuple[list[Event], bool]:
+    """The events that can still be read, and whether `read_journal` gives just those."""
+    if not path.exists():
+        return [], False
+    check_size(path, MAX_JOURNAL_BYTES)
+    # Zeros from a power cut can stand in place of a line's end.
+    events = readable_events(filter(None, re.split(rb"\0+|\n", path.read_bytes())))
+    with suppress(TdlabError):
+        return events, read_journal(path) == events
+    return events, False
+
+
+def readable_events(lines: Iterable[str | bytes]) -> list[Event]:
+    events = []
+    for line in lines:
+        with suppress(ValueError):
+            events.append(Event.parse(line))
+    return events
+
+
+def is_unbroken(events: Sequence[Event]) -> bool:
+    """Whether the numbers show that no line is missing before the last."""
+    return all(event.seq == 1 for event in events[:1]) and all(
+        event.seq == before.seq + 1 or event.seq == before.seq + 1 + _skipped(before, event.launch)
+        for before, event in pairwise(events)
+    )
+
+
+def remedy(path: Path) -> str:
+    """What to do about a damaged file of a session."""
+    folder = f'"{path.parent}"' if " " in str(path.parent) else path.parent
+    return f"`tdlab audit {folder} --restore` restores it."
+
+
 def write_journal(path: Path, events: Iterable[Event]) -> None:
     replace_text(path, "".join(f"{event.line()}\n" for event in events))
 
@@ -70,9 +122,7 @@ def write_journal(path: Path, events: Iterable[Event]) -> None:
 def _read(path: Path) -> tuple[list[Event], int]:
     """The events, and how many bytes they fill, less the last one's line end."""
     if not path.exists():
-        raise TdlabError(
-            f"{path}: the journal is missing. `tdlab audit` can write it again from the recording."
-        )
+        raise TdlabError(f"{path}: the journal is missing. {remedy(path)}")
     check_size(path, MAX_JOURNAL_BYTES)
     content = path.read_bytes().rstrip()
     lines = content.split(b"\n")
@@ -84,8 +134,18 @@ def _read(path: Path) -> tuple[list[Event], int]:
             if number == len(lines):
                 return events, max(0, len(content) - len(line) - 1)
             if line.strip():
-                raise TdlabError(f"{path}, line {number}: the line is damaged: {error}.") from None
+                raise TdlabError(
+                    f"{path}, line {number}: the line is damaged: {error}. {remedy(path)}"
+                ) from None
     return events, len(content)
+
+
+def _skipped(last: Event | None, launch: int) -> int:
+    """The numbers that a launch leaves free after rebuilt events.
+
+    A recording that turns up later may hold more lines than were rebuilt, and they must fit.
+    """
+    return launch * LAUNCH_NUMBERS if last and last.is_rebuilt else 0
 
 
 class Journal:
@@ -95,9 +155,12 @@ class Journal:
         self.path = path
         self.earlier, whole = _read(path)
         self.failure: OSError | None = None
-        self.launch = launch
+        last = self.earlier[-1] if self.earlier else None
+        # A session.json from a backup may not know of the journal's last launch.
+        self.launch = max(launch, last.launch + 1) if last else launch
         self._unwritten = bytearray()
-        self._seq = self.earlier[-1].seq if self.earlier else 0
+        self._seq = max((event.seq for event in self.earlier), default=0)
+        self._seq += _skipped(last, self.launch)
         # Unbuffered: once `append` returns, the line survives the death of this process.
         self._file = path.open("r+b", buffering=0)
         self._file.seek(whole)

@@ -12,7 +12,7 @@ from typing import Any
 
 from tdlab.store.journal import JOURNAL, Journal
 from tdlab.store.participants import LOCK, held
-from tdlab.store.session import INFO, Launch, Session, open_session
+from tdlab.store.session import INFO, INFO_COPY, Launch, Session, open_session
 
 
 def new_uid() -> str:
@@ -43,7 +43,7 @@ def in_use(session: Session) -> Iterator[None]:
 
 def begin_launch(session: Session, packages: Iterable[str], **facts: Any) -> Journal:
     """Note this launch in session.json, and open the journal for it."""
-    journal = Journal(session.folder / JOURNAL, launch=len(session.info.launches) + 1)
+    journal = Journal(session.folder / JOURNAL, launch=session.launch + 1)
     versions = {"python": platform.python_version(), "system": platform.system()}
     versions |= {name: _version(name) for name in ("tdlab", *packages)}
     started = datetime.now().astimezone().isoformat(timespec="seconds")
@@ -58,6 +58,6 @@ _version = cache(version)
 
 def _is_blank(session: Session) -> bool:
     """Whether the folder holds no event, no recording and nothing of a user's."""
-    ours = {INFO, LOCK, ".reserve", "trials.csv"}
+    ours = {INFO, INFO_COPY, LOCK, ".reserve", "trials.csv"}
     others = [file for file in session.folder.iterdir() if file.name not in ours]
     return all(file.is_file() and not file.stat().st_size for file in others)

@@ -1,6 +1,9 @@
 """A session's folder, and what its session.json says."""
 
 import json
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -9,11 +12,13 @@ from pydantic import BaseModel, ConfigDict
 
 from tdlab.errors import TdlabError
 from tdlab.settings import validate
-from tdlab.store.files import read_text, replace_text
-from tdlab.store.journal import JOURNAL, Event, read_journal
+from tdlab.store.files import read_text, replace_text, unused_name
+from tdlab.store.journal import JOURNAL, Event, is_unbroken, read_journal, remedy
 
 FORMAT = 1
 INFO = "session.json"
+# Hidden, so that nobody edits it along with the first, and so that BIDS passes over it.
+INFO_COPY = ".session-copy.json"
 EXCLUSION = "excluded.txt"
 MAX_INFO_BYTES = 10_000_000
 
@@ -66,30 +71,97 @@ class Session:
         file = self.folder / EXCLUSION
         return read_text(file, MAX_INFO_BYTES).strip() if file.exists() else None
 
+    @property
+    def launch(self) -> int:
+        """The number of the latest launch; 0 before the first."""
+        return max((launch.number for launch in self.info.launches), default=0)
+
     def events(self) -> list[Event]:
-        return read_journal(self.folder / JOURNAL)
+        """The journal. Raises TdlabError if it has lost what a recording or a table still holds."""
+        events = read_journal(self.folder / JOURNAL)
+        if not self.is_closed(events):
+            # Only here, as it loads the task's own code.
+            from tdlab.restoring import check_against_copies
+
+            check_against_copies(self, events)
+        return events
+
+    def is_closed(self, events: Sequence[Event]) -> bool:
+        """Whether these events prove that they are all: none is missing, and nothing followed."""
+        if not events or events[-1].name != "session_end":
+            return False
+        is_last = events[-1].launch >= self.launch or events[-1].fields.get("reason") == "complete"
+        return is_last and is_unbroken(events)
 
     def save(self) -> None:
-        replace_text(self.folder / INFO, self.info.model_dump_json(indent=1) + "\n")
+        text = self.info.model_dump_json(indent=1) + "\n"
+        for name in (INFO_COPY, INFO):
+            replace_text(self.folder / name, text)
+
+
+class _OtherFormat(TdlabError):
+    """A later release wrote the file. It is not damaged."""
+
+
+def is_session(folder: Path) -> bool:
+    """True also where session.json is lost but can be restored."""
+    return (folder / INFO).exists() or (folder / INFO_COPY).exists()
 
 
 def open_session(path: Path | str) -> Session:
     """The session in this folder, or the one that this file lies in."""
     path = Path(path)
-    folder = path.parent if path.is_file() else path
+    folder = _folder(path)
     file = folder / INFO
-    if not file.is_file():
+    if not is_session(folder):
         cause = f"not a session: there is no {file}" if path.exists() else "no such folder or file"
         inner = min(folder.glob(f"sub-*/{INFO}"), default=None)
         hint = f" Name one person's folder, such as {inner.parent}." if inner else ""
         raise TdlabError(f"{path}: {cause}.{hint}")
     try:
+        return Session(folder, _read_info(file))
+    except TdlabError as error:
+        if _can_be_restored(folder):
+            raise TdlabError(f"{error} It has a second copy: {remedy(file)}") from None
+        raise
+
+
+def restore_info(path: Path) -> bool:
+    """Put the second copy in place of a damaged session.json, which is kept. True if it was."""
+    folder = _folder(path)
+    if not _can_be_restored(folder):
+        return False
+    file = folder / INFO
+    if file.exists():
+        shutil.copy2(file, unused_name(file, f"{INFO}.old{{}}"))
+    replace_text(file, read_text(folder / INFO_COPY, MAX_INFO_BYTES))
+    return True
+
+
+def _folder(path: Path) -> Path:
+    return path.parent if path.is_file() else path
+
+
+def _can_be_restored(folder: Path) -> bool:
+    try:
+        _read_info(folder / INFO)
+    except _OtherFormat:
+        pass
+    except TdlabError:
+        with suppress(TdlabError):
+            _read_info(folder / INFO_COPY)
+            return True
+    return False
+
+
+def _read_info(file: Path) -> SessionInfo:
+    try:
         values = json.loads(read_text(file, MAX_INFO_BYTES))
     except (ValueError, RecursionError) as error:
         raise TdlabError(f"{file}: not valid JSON: {error}.") from None
-    if isinstance(values, dict) and values.get("format") != FORMAT:
-        raise TdlabError(
-            f"{file}: format {values.get('format')!r} is not one that this tdlab reads "
+    if isinstance(values, dict) and (found := values.get("format")) != FORMAT:
+        raise (_OtherFormat if isinstance(found, int) else TdlabError)(
+            f"{file}: format {found!r} is not one that this tdlab reads "
             f"(it reads {FORMAT}). Upgrade tdlab."
         )
-    return Session(folder, validate(SessionInfo, values, str(file)))
+    return validate(SessionInfo, values, str(file))

@@ -124,14 +124,17 @@ class XdfFile:
     damage: list[str]
 
 
-def read_xdf(path: Path) -> XdfFile:
-    """Every stream of a file, as far as it can be read. `damage` says what could not be."""
+def read_xdf(path: Path, only: str | None = None) -> XdfFile:
+    """Every stream of a file, as far as it can be read. `damage` says what could not be.
+
+    Given `only`, the streams of other names come without their samples, which is quicker.
+    """
     check_size(path, MAX_RECORDING_BYTES)
     with path.open("rb", buffering=1 << 16) as file:
         # A recorder that died at its start leaves less than the four magic bytes.
         if not b"XDF:".startswith(file.read(4)):
             raise TdlabError(f'{path}: not an XDF file: it does not start with "XDF:".')
-        scan = _Scan(path, file)
+        scan = _Scan(path, file, only)
         scan.run()
     for number, stream in scan.streams.items():
         firsts, counts = np.array(scan.runs.pop(number), np.int64).reshape(-1, 2).T
@@ -152,8 +155,8 @@ def check_channel_count(path: Path, count: int) -> None:
 class _Scan:
     """One pass over the chunks."""
 
-    def __init__(self, path: Path, file: BinaryIO) -> None:
-        self.path, self.file = path, file
+    def __init__(self, path: Path, file: BinaryIO, only: str | None) -> None:
+        self.path, self.file, self.only = path, file, only
         self.streams: dict[int, Stream] = {}
         # For each run of evenly spaced samples: where it starts, and how many it has.
         self.runs: dict[int, array[int]] = {}
@@ -188,7 +191,8 @@ class _Scan:
             return
         (number,) = struct.unpack_from("<I", content, 2)
         if tag == Tag.SAMPLES:
-            self._take_samples(number, content, place, size)
+            if self.only is None or self.only == self.streams[number].name:
+                self._take_samples(number, content, place, size)
         elif tag == Tag.CLOCK_OFFSET:
             time, offset = struct.unpack_from("<dd", content, 6)
             self.streams[number].offsets.append((place, time, offset))

@@ -55,7 +55,7 @@ def test_a_replay_shows_the_labs_images_at_their_times_or_else_placeholders(tmp_
         ("image", lambda e: [e | {"image": "other"}], "image is other, but the design has"),
         ("feel", lambda e: [e | {"code": 62}], "code is 62"),
         ("image", lambda e: [e | {"time": e["time"] + 0.05}], "no dropped frames explain"),
-        ("prepare", lambda e: [], "out of order"),
+        ("prepare", lambda e: [], "journal has lost lines"),
         ("gap", lambda e: [e, e], "out of order"),
         ("volume", lambda e: [], "should stand here"),
     ],

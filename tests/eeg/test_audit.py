@@ -9,9 +9,9 @@ import pytest
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings
 from tdlab.analysis.eeg.audit import CELLS, audit_session
-from tdlab.analysis.eeg.restore import restore_journal
 from tdlab.cli import main
 from tdlab.errors import TdlabError
+from tdlab.restoring import restore_journal
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
 from tdlab.store.participants import held

@@ -1,0 +1,424 @@
+"""A journal that holds less than its copies, and a damaged session.json."""
+
+import csv
+import json
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from tdlab import restoring
+from tdlab.affect import commands as affect_commands
+from tdlab.affect import launch as affect_launch
+from tdlab.affect.scans import scans_of
+from tdlab.affect.verification import verify as verify_affect
+from tdlab.cli import main
+from tdlab.errors import TdlabError
+from tdlab.letters import commands
+from tdlab.letters.design import Design
+from tdlab.letters.launch import play, simulate_session
+from tdlab.letters.player import LetterPlayer
+from tdlab.letters.trials import fold
+from tdlab.letters.verification import verify
+from tdlab.restoring import played_twice, restore_journal
+from tdlab.rig.virtual import virtual_rig
+from tdlab.store.journal import JOURNAL, write_journal
+from tdlab.store.participants import held
+from tdlab.store.session import INFO, INFO_COPY, open_session
+from tests.affect import scanning
+from tests.eeg.amplifiers import Amplifier, find, play_session, record_by_ttl, write_xdf
+from tests.letters.people import Guesser, settings_with
+
+DAMAGES = {
+    "tail lost": lambda text: text[: len(text) // 2],
+    "cut at a line's end": lambda text: b"".join(text.splitlines(True)[:-20]),
+    "middle lost": lambda text: b"".join(text.splitlines(True)[:40] + text.splitlines(True)[70:]),
+    "middle zeroed": lambda text: text[:4000] + bytes(2000) + text[6000:],
+    "tail zeroed": lambda text: text[:4000].ljust(len(text), b"\0"),
+    "all zeroed": lambda text: bytes(len(text)),
+    "empty": lambda text: b"",
+    "missing": lambda text: None,
+}
+
+
+@pytest.fixture
+def session(tmp_path):
+    return play_session(tmp_path / "data")
+
+
+@pytest.fixture(autouse=True)
+def virtual_resume(monkeypatch):
+    """No window, and no audit in a process of its own."""
+    monkeypatch.setattr(commands, "conclude", lambda *_: None)
+    monkeypatch.setattr(commands, "run_session", lambda session, settings: launch(session))
+    monkeypatch.setattr(affect_commands, "run_session", lambda s, *_: scanning.launch(s))
+
+
+def launch(session):
+    design = Design.of(session)
+    with virtual_rig(session, LetterPlayer(design, Guesser(seed=99))) as rig:
+        play(rig, session, design)
+
+
+def tdlab(*arguments):
+    with pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+        sys.exit(0)
+    return ended.value.code or 0
+
+
+def resume(session, *task):
+    return tdlab(*task, "run", "--resume", "--participant", "01", "--data", session.folder.parent)
+
+
+def damage(session, how, name=JOURNAL):
+    path = session.folder / name
+    content = DAMAGES[how](path.read_bytes())
+    path.unlink() if content is None else path.write_bytes(content)
+    return content
+
+
+def kept_aside(session):
+    return next((old.read_bytes() for old in session.folder.glob("*.old1")), None)
+
+
+def edit_table(session, change):
+    path = session.folder / "trials.csv"
+    rows = change(list(csv.DictReader(path.read_text().splitlines())))
+    with path.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def cut_after(session, events, last):
+    write_journal(session.folder / JOURNAL, [event for event in events if event.seq <= last.seq])
+
+
+def crash(session, block, trial):
+    """As a kill just after this trial leaves the files. Returns the journal."""
+    events = session.events()
+    cut_after(session, events, find(events, "feedback", block, trial))
+    edit_table(session, lambda rows: rows[: 12 * (block - 1) + trial])
+    return session.events()
+
+
+def rows(events):
+    """The trials, to the microsecond that the table keeps."""
+    onsets = ("start_onset", "cue_onset", "feedback_onset")
+    return [
+        replace(trial, **{n: round(t, 6) for n in onsets if (t := getattr(trial, n))})
+        for trial in fold(events)
+    ]
+
+
+@pytest.mark.parametrize("how", DAMAGES)
+@pytest.mark.parametrize("copy", ["recording", "table"])
+def test_a_damaged_journal_is_noticed_and_restored_from_either_copy(session, how, copy):
+    events, table = session.events(), (session.folder / "trials.csv").read_bytes()
+    if copy == "recording":
+        write_xdf(session, Amplifier(events))
+        (session.folder / "trials.csv").unlink()
+    left = damage(session, how)
+    with pytest.raises(TdlabError, match=r"events\.jsonl.*`tdlab audit .*sub-01 --restore`"):
+        session.events()
+    assert tdlab("audit", session.folder, "--restore") == 0
+    assert (session.events() == events) == (copy == "recording")
+    assert rows(session.events()) == rows(events)
+    assert kept_aside(session) == left
+    assert restore_journal(session).backup is None
+    assert resume(session) == 0
+    assert (session.folder / "trials.csv").read_bytes() == table
+    assert open_session(session.folder).launch == 1 and "all 24" in verify(session)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit FOLDER --out OUT",
+        "erp FOLDER --out OUT --jobs 1",
+        "behavior FOLDER --out OUT",
+        "report FOLDER --out OUT --jobs 1",
+        "export FOLDER --out OUT --jobs 1",
+        "replay FOLDER --verify",
+        "replay FOLDER",
+        "audit FOLDER",
+        "status --data DATA",
+    ],
+)
+def test_every_reader_names_the_remedy(session, tmp_path, capsys, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "500")
+    write_xdf(session, Amplifier(session.events()))
+    damage(session, "tail lost")
+    places = {"FOLDER": session.folder, "DATA": session.folder.parent, "OUT": tmp_path / "out"}
+    code = tdlab(*(places.get(word, word) for word in command.split()))
+    assert f"audit {session.folder} --restore" in f"{code}{capsys.readouterr().out}"
+    assert code or command.startswith("status")
+
+
+def test_a_replay_from_the_table_alone_says_that_the_journal_is_missing(session, capsys):
+    damage(session, "missing")
+    assert tdlab("replay", session.folder, "--verify") == 0
+    assert "--restore" in capsys.readouterr().out
+
+
+def test_a_whole_journal_is_read_without_opening_a_copy(session, monkeypatch):
+    write_xdf(session, Amplifier(events := session.events()))
+    opened, real = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda p, *a, **k: opened.append(p.name) or real(p, *a, **k))
+    assert session.events() == events and opened == [JOURNAL]
+
+
+def test_a_session_that_plays_on_while_it_is_read_does_not_look_damaged(session, monkeypatch):
+    events, read_copies = session.events(), restoring.recorded_journal
+    cut_after(session, events, find(events, "cue", 1, 5))
+
+    def play_on(session):
+        write_journal(session.folder / JOURNAL, events)
+        return read_copies(session)
+
+    monkeypatch.setattr(restoring, "recorded_journal", play_on)
+    assert len(fold(session.events())) == 4
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: [*rows, rows[-1] | {"trial": "6"}],
+        lambda rows: [*rows, rows[-1] | {"trial": "6", "launch": "2"}],
+        lambda rows: [*rows, dict.fromkeys(rows[0], "mean")],
+        lambda rows: [row | {"reward": "1", "start_rt": "slow"} for row in rows],
+        lambda rows: [{"notes": "blinked"}],
+    ],
+)
+def test_an_edited_table_neither_blocks_nor_changes_an_unfinished_journal(session, change):
+    events = crash(session, 1, 5)
+    edit_table(session, change)
+    assert session.events() == events
+    assert resume(session) == 0
+    assert session.events()[: len(events)] == events
+    assert [trial.launch for trial in fold(session.events())] == [1] * 5 + [2] * 19
+    assert not played_twice(session, session.events())
+
+
+@pytest.mark.parametrize("cells", [{"cue": "neither"}, {"reward": "x"}, {"cue_onset": ""}])
+def test_a_lost_trial_whose_row_was_edited_is_neither_taken_nor_played_again(session, cells):
+    left = damage(session, "tail lost")
+    edit_table(session, lambda rows: [*rows[:-1], rows[-1] | cells])
+    assert "trials.csv, row 25" in resume(session)
+    assert (session.folder / JOURNAL).read_bytes() == left
+
+
+def test_zeros_and_a_torn_row_in_the_table_cost_only_their_own_trials(session):
+    played, table = rows(session.events()), session.folder / "trials.csv"
+    lines = table.read_bytes().splitlines(True)
+    lines[9] = lines[9][:30] + bytes(40) + b"\n"
+    table.write_bytes(b"".join(lines)[:-25])
+    damage(session, "empty")
+    resume(session)
+    *kept, last = rows(session.events())
+    assert kept == played[:8] + played[9:23] and last.launch == 2
+    assert "no copy holds: 1" in resume(session)
+
+
+@settings(max_examples=40, derandomize=True)
+# From within block 1, trial 5 to within block 2, trial 5: the two halves make no trial.
+@example(played=131, cut=(0.3125, 0.90625), deadline=0.0)
+@given(
+    played=st.integers(1, 160),
+    cut=st.tuples(st.floats(0, 1), st.floats(0, 1) | st.just(1.0)),
+    deadline=st.sampled_from([0.0, 0.8]),
+)
+def test_a_journal_cut_anywhere_resumes_with_each_trial_once_and_no_false_time(
+    tmp_path_factory, played, cut, deadline
+):
+    task = settings_with(timing={"deadline": deadline})
+    session = simulate_session(tmp_path_factory.mktemp("data"), "01", task, 1, Guesser())
+    events, journal = session.events()[:played], session.folder / JOURNAL
+    write_journal(journal, events)
+    table, done = session.folder / "trials.csv", rows(events)
+    table.write_bytes(b"".join(table.read_bytes().splitlines(True)[: len(done) + 1]))
+    text = journal.read_bytes()
+    start, stop = sorted(int(share * len(text)) for share in cut)
+    journal.write_bytes(text[:start] + b"\0" + text[stop:])
+    assert resume(session) == 0
+    after = session.events()
+    assert rows(after)[: len(done)] == done and "all 24" in verify(session)
+    assert {trial.launch for trial in fold(after)[len(done) :]} <= {2}
+    assert [e.seq for e in after] == sorted({e.seq for e in after})
+    true = {(event.block, event.trial, event.name): event for event in events}
+    for event in (event for event in after if event.launch == 1 and event not in events):
+        was = true[event.block, event.trial, event.name]
+        assert event.fields["rebuilt"] == "trials.csv" and event.code == was.code
+        assert not event.is_measured or event.time == pytest.approx(was.time, abs=2e-6)
+
+
+def test_only_times_that_the_table_holds_count_as_measured(session):
+    damage(session, "empty")
+    restore_journal(session)
+    assert {e.name for e in session.events() if not e.is_measured} == {
+        "second_pair",
+        "second_choice",
+    }
+    damage(session, "empty")
+    onsets = ("start_onset", "cue_onset", "feedback_onset")
+    edit_table(session, lambda rows: [r | {n: f"{float(r[n]):.1f}" for n in onsets} for r in rows])
+    restore_journal(session)
+    assert len(fold(session.events())) == 24
+    assert not any(event.is_measured for event in session.events())
+
+
+def test_rebuilt_trials_are_placed_by_their_triggers(session, capsys):
+    record_by_ttl(session, Amplifier(session.events()))
+    damage(session, "tail lost")
+    assert tdlab("audit", session.folder, "--restore") == 0
+    assert "all trials         24 of 24" in capsys.readouterr().out
+
+
+def test_a_recording_that_turns_up_later_replaces_the_rebuilt_events(session):
+    first = crash(session, 2, 3)
+    cut_after(session, first, find(first, "cue", 1, 2))
+    assert resume(session) == 0
+    second = [event for event in session.events() if event.launch == 2]
+    assert open_session(session.folder).is_closed(session.events())
+    write_xdf(session, Amplifier(first), "one.xdf")
+    write_xdf(session, Amplifier(second), "two.xdf")
+    assert tdlab("audit", session.folder) == 1
+    assert tdlab("audit", session.folder, "--restore") == 0
+    assert session.events() == first + second
+
+
+def test_a_damaged_recording_does_not_stop_the_restoring_from_the_others(session, capsys):
+    events = session.events()
+    (session.folder / "a.xdf").write_bytes(bytes(5000))
+    (session.folder / "b.xdf").mkdir()
+    write_xdf(session, Amplifier(events), "c.xdf")
+    write_xdf(session, Amplifier(events[:50]), "d.xdf")
+    damage(session, "middle zeroed", "d.xdf")
+    damage(session, "missing")
+    assert resume(session) == 0
+    assert session.events() == events and "a.xdf: not an XDF file" in capsys.readouterr().out
+
+
+def test_nothing_is_restored_from_codes_from_a_stranger_or_while_running(session):
+    record_by_ttl(session, Amplifier(session.events()))
+    write_xdf(session, Amplifier(session.events()), uid="someone-else")
+    damage(session, "missing")
+    damage(session, "missing", "trials.csv")
+    assert "codes alone" in resume(session)
+    with held(session), pytest.raises(TdlabError, match="running this session"):
+        restore_journal(session)
+
+
+@pytest.mark.parametrize("copy", ["recording", "table"])
+def test_trials_that_an_earlier_resume_played_twice_fail_the_audit(session, capsys, copy):
+    first = crash(session, 1, 9)
+    table = (session.folder / "trials.csv").read_bytes()
+    crash(session, 1, 5)
+    launch(session)
+    second = [event for event in session.events() if event.launch == 2]
+    if copy == "table":
+        (session.folder / "trials-edited-1.csv").write_bytes(table)
+        first = [event for event in session.events() if event.launch == 1]
+    write_xdf(session, Amplifier(first), "one.xdf")
+    write_xdf(session, Amplifier(second), "two.xdf")
+    for flags in ([], ["--restore"]):
+        assert tdlab("audit", session.folder, *flags) == 1
+        assert "LOSS: block 1, trial 6 and 3 more: played twice" in capsys.readouterr().out
+    assert len(fold(session.events())) == 24
+
+
+@pytest.fixture
+def scanned(tmp_path):
+    return affect_launch.simulate_session(tmp_path / "data", "01", scanning.settings_with(), 1)
+
+
+@pytest.mark.parametrize("how", ["tail lost", "middle lost", "empty"])
+@pytest.mark.parametrize("has_recording", [True, False])
+def test_a_finished_scan_is_not_played_again_nor_its_file_overwritten(scanned, how, has_recording):
+    events, true = scanned.events(), [scan.errors() for scan in scans_of(scanned)]
+    files = {file: file.read_bytes() for file in scanned.folder.glob("func/*.tsv")}
+    if has_recording:
+        write_xdf(scanned, Amplifier(events))
+    damage(scanned, how)
+    with pytest.raises(TdlabError, match="--restore"):
+        scanned.events()
+    assert resume(scanned, "affect") == 0
+    assert open_session(scanned.folder).launch == 1
+    assert {file: file.read_bytes() for file in files} == files
+    assert (scanned.events() == events) == has_recording
+    for scan, errors in zip(scans_of(scanned), true, strict=True):
+        assert scan.errors() == pytest.approx(errors, abs=2e-4)
+    times = {(e.block, e.trial, e.name): e.time for e in events if e.name != "volume"}
+    for event in scanned.events():
+        if event.is_rebuilt and event.is_measured and event.name != "volume":
+            assert event.time == pytest.approx(
+                times[event.block, event.trial, event.name], abs=2e-4
+            )
+    if how == "empty":
+        assert "all 16" in verify_affect(scanned)
+
+
+def test_an_interrupted_scan_keeps_the_trials_that_its_file_holds(tmp_path):
+    session = affect_launch.enrol(tmp_path, "01", scanning.settings_with(), simulated=True, seed=1)
+    scanning.launch(session, quits=(60, 61))
+    (before,) = scans_of(session)
+    cut_after(session, session.events(), before.onsets[1])
+    restore_journal(session)
+    (after,) = scans_of(session)
+    assert len(after.trials()) == len(before.trials()) > 1 and not after.complete
+
+
+def test_a_scan_that_an_earlier_resume_played_twice_is_named(scanned):
+    events = scanned.events()
+    cut_after(scanned, events, find(events, "image", 2, 3))
+    shutil.rmtree(scanned.folder / "func")
+    scanning.launch(scanned)
+    write_xdf(scanned, Amplifier(events))
+    (said,) = played_twice(scanned, scanned.events())
+    assert said.startswith("run 2: played twice")
+
+
+@pytest.mark.parametrize("how", ["tail lost", "all zeroed", "empty", "missing"])
+@pytest.mark.parametrize("by_resume", [True, False])
+def test_a_damaged_session_file_is_restored_from_its_copy(session, how, by_resume):
+    whole = (session.folder / INFO).read_bytes()
+    left = damage(session, how, INFO)
+    with pytest.raises(TdlabError, match=r"session\.json.*--restore"):
+        open_session(session.folder)
+    assert (resume(session) if by_resume else tdlab("audit", session.folder, "--restore")) == 0
+    assert (session.folder / INFO).read_bytes() == whole
+    assert kept_aside(session) == left
+
+
+def test_the_session_file_of_a_later_release_is_not_replaced(session):
+    (session.folder / INFO).write_text('{"format": 2}')
+    assert "Upgrade tdlab" in tdlab("audit", session.folder, "--restore")
+    assert (session.folder / INFO).read_text() == '{"format": 2}'
+
+
+def test_a_session_file_from_a_backup_does_not_give_a_launch_its_number_twice(session):
+    old = (session.folder / INFO).read_bytes()
+    for trial in (3, 6):
+        crash(session, 1, trial)
+        assert resume(session) == 0
+        (session.folder / INFO).write_bytes(old)
+    assert [t.launch for t in fold(session.events())] == [1] * 3 + [2] * 3 + [3] * 18
+
+
+def test_no_file_of_an_export_holds_the_true_date(session, tmp_path):
+    assert tdlab("export", session.folder, "--out", tmp_path / "bids", "--jobs", "1") == 0
+    day = json.loads((session.folder / INFO_COPY).read_text())["launches"][0]["started"][:10]
+    files = [file for file in (tmp_path / "bids").rglob("*") if file.is_file()]
+    assert files and not any(day.encode() in file.read_bytes() for file in files)
+
+
+def test_the_id_is_in_no_line_of_a_restored_journal(tmp_path):
+    session = play_session(tmp_path, "Ottilie")
+    damage(session, "empty")
+    restore_journal(session)
+    assert b"Ottilie" not in (session.folder / JOURNAL).read_bytes()
