@@ -16,7 +16,7 @@ from tdlab.rig.recorded import recorded_journal
 from tdlab.store.files import unused_name
 from tdlab.store.joining import join, weave, what
 from tdlab.store.journal import JOURNAL, Event, remedy, salvage_journal, write_journal
-from tdlab.store.participants import folder_of, held, session_of
+from tdlab.store.participants import find_person, held
 from tdlab.store.session import INFO, Session, open_session, restore_info
 
 # A launch, and the name of what it played to its end, such as "block 1, trial 5".
@@ -115,8 +115,7 @@ def open_restored(path: Path) -> Session:
 
 def session_to_resume(data: Path, participant: str) -> Session:
     """The person's session, restored first, so that no finished trial is played again."""
-    folder = folder_of(data, participant)
-    session = open_restored(folder) if folder else session_of(data, participant)
+    session = open_restored(find_person(data, participant).folder)
     left, is_sound = salvage_journal(session.folder / JOURNAL)
     if not (is_sound and session.is_closed(left)):
         done = restore_journal(session)

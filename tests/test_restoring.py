@@ -16,12 +16,14 @@ from tdlab.affect import commands as affect_commands
 from tdlab.affect import launch as affect_launch
 from tdlab.affect.scans import scans_of
 from tdlab.affect.verification import verify as verify_affect
+from tdlab.analysis.eeg.align import align
 from tdlab.cli import main
 from tdlab.errors import TdlabError
 from tdlab.letters import commands
 from tdlab.letters.design import Design
 from tdlab.letters.launch import play, simulate_session
 from tdlab.letters.player import LetterPlayer
+from tdlab.letters.summary import summarise
 from tdlab.letters.trials import fold
 from tdlab.letters.verification import verify
 from tdlab.restoring import played_twice, restore_journal
@@ -158,6 +160,22 @@ def test_every_reader_names_the_remedy(session, tmp_path, capsys, monkeypatch, c
     code = tdlab(*(places.get(word, word) for word in command.split()))
     assert f"audit {session.folder} --restore" in f"{code}{capsys.readouterr().out}"
     assert code or command.startswith("status")
+
+
+@pytest.mark.parametrize("name", [JOURNAL, INFO])
+def test_an_analysis_of_a_study_names_the_remedy_for_a_missing_file(session, tmp_path, name):
+    write_xdf(session, Amplifier(session.events()))
+    damage(session, "missing", name)
+    assert "--restore" in tdlab("erp", session.folder.parent, "--out", tmp_path / "out")
+
+
+def test_an_estimated_time_is_not_placed_in_the_recording(session):
+    record_by_ttl(session, Amplifier(session.events()))
+    damage(session, "empty")
+    restore_journal(session)
+    alignment = align(session)
+    assert {e.name for e in alignment.events if e.seq in alignment.left_out} == {"second_choice"}
+    assert "Cue duration" not in summarise(session)
 
 
 def test_a_replay_from_the_table_alone_says_that_the_journal_is_missing(session, capsys):

@@ -116,6 +116,7 @@ def _place(
         placement = place_as_exported(recording, info.uid, events)
     else:
         placement = _find_markers(recording, info.uid, events)
+        _drop_estimates(placement, events)
         shift_to_onsets(placement, events, info.launches, delay)
     # A scrap that a failing amplifier left during a pause must not cost the whole session.
     has_trials = any(e.seq in placement.samples and e.name not in SESSION_CODES for e in events)
@@ -148,6 +149,14 @@ def _find_markers(recording: Recording, uid: str, events: Sequence[Event]) -> Pl
         t for one in streams for t in marked_triggers(one, recording.stream, recording.timeline)
     }
     return replace(place_by_codes(recording, sorted(codes), events), route="stamps")
+
+
+def _drop_estimates(placement: Placement, events: Sequence[Event]) -> None:
+    """Only a punctual marker of its own places an event whose time is an estimate."""
+    for event in (event for event in events if not event.is_measured):
+        if placement.shifted.pop(event.seq, None) is not None or event.seq not in placement.marked:
+            placement.positions.pop(event.seq, None)
+            placement.reasons[event.seq] = "its time was not measured"
 
 
 def _unmarked(recording: Recording) -> str:

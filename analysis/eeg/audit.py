@@ -8,6 +8,7 @@ import numpy as np
 
 from tdlab.errors import TdlabError
 from tdlab.letters.codes import CONTRASTS, PRACTICE
+from tdlab.restoring import played_twice
 from tdlab.rig.codes import SESSION_CODES
 from tdlab.settings import load_settings, with_stored
 from tdlab.store.journal import Event
@@ -96,6 +97,7 @@ def audit_session(
             audit.losses.append(f"{_count(some, 'event')} not placed ({reason}): {_list(some)}.")
     for placement in alignment.placements:
         _check_file(audit, placement, alignment, session)
+    audit.losses += played_twice(session, alignment.events)
     # Every path starts with the folder, which the reader knows.
     audit.losses, audit.notes = (
         [_within(session, line) for line in lines] for lines in (audit.losses, audit.notes)

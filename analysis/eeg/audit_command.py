@@ -18,7 +18,7 @@ def audit(session: Path, /, *, config: Path | None = None, restore: bool = False
     session
         The session's folder, such as data/sub-01.
     config
-        A TOML file, whose [eeg] table says how to read the recordings.
+        A TOML file, whose [eeg] and [erp] tables change the session's own settings.
     restore
         First restore a lost or damaged journal and session.json from their copies.
     """
@@ -27,21 +27,19 @@ def audit(session: Path, /, *, config: Path | None = None, restore: bool = False
     from tdlab.store.session import open_session
 
     from .audit import audit_session
-    from .read import find_recordings
-    from .settings import ReadingSettings
+    from .erp_settings import ErpSettings, with_own_ids
+    from .read import is_recorded
 
-    settings = load_settings(ReadingSettings, config).eeg
+    settings = load_settings(ErpSettings, config)
     opened = open_restored(session) if restore else open_session(session)
     if restore:
         done = restore_journal(opened)
         print("\n".join(done.describe()))
-        has_eeg = _expects_recording(opened) or find_recordings(opened.folder, settings)
+        has_eeg = _expects_recording(opened) or is_recorded(opened, settings.eeg)
         if not (has_eeg or done.broken_trials or played_twice(opened, opened.events())):
             print("The session has no recording to audit.")
             return
-    result = audit_session(opened, settings)
-    result.losses += played_twice(opened, opened.events())
-    result.passed = not result.losses
+    result = audit_session(opened, settings.eeg, erp=with_own_ids(settings, [opened], config).erp)
     simulated = " (SIMULATED)" if result.simulated else ""
     print(f"Audit of participant {opened.info.participant}{simulated}, in {opened.folder}")
     print("\n".join(describe(result)))
@@ -70,7 +68,7 @@ def describe(result: "Audit") -> list[str]:
         return [*lines, "PASSED: the recording matches the journal."]
     if not result.files:
         return [*lines, "FAILED: there is no recording to match the journal with."]
-    return [*lines, "FAILED: the recording does not match the journal."]
+    return [*lines, "FAILED: the recording does not match the journal, or is not whole."]
 
 
 def _describe_file(file: "FileAudit") -> list[str]:
@@ -78,9 +76,18 @@ def _describe_file(file: "FileAudit") -> list[str]:
     if not file.matched:
         return ["", f"{length}, not aligned"]
     gaps = f"{file.gaps} ({file.lost_seconds:.3f} s)" if file.gaps else "none"
-    return [
+    lines = [
         "",
         f"{length}, aligned by {file.method}",
         f"  markers: {file.matched} matched, {file.shifted} shifted, {file.extra} extra",
         f"  gaps: {gaps}; clock drift: {round(file.drift_ppm or 0):+} ppm",
     ]
+    if compared := file.comparison:
+        side = "after" if compared.offset >= 0 else "before"
+        hidden = f"{compared.hidden_gaps} ({compared.hidden_seconds:.3f} s)"
+        lines += [
+            f"  offset: the triggers come {abs(compared.offset) * 1000:.1f} ms {side} where the "
+            f"LSL stamps put them, give or take {compared.spread * 1000:.1f} ms",
+            f"  gaps that the stamps hid: {hidden if compared.hidden_gaps else 'none'}",
+        ]
+    return lines

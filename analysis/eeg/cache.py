@@ -109,7 +109,7 @@ def fingerprint(session: Session, settings: ErpSettings) -> str:
         settings.erp.bad_channels_of(session.info.participant),
         session.info.model_dump_json(),
         [path.relative_to(session.folder).as_posix() for path in recordings],
-        _digests([session.folder / JOURNAL, *recordings]),
+        _digests([*session.folder.glob(JOURNAL), *recordings]),
     ]
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
 

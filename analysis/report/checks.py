@@ -47,7 +47,11 @@ def check_session(
         complete=len(complete),
         missed=len(trials) - len(complete),
         dropped_frames=sum(trial.dropped_frames for trial in trials),
-        cue_seconds=[events["second_pair"].time - events["cue"].time for events in complete],
+        cue_seconds=[
+            events["second_pair"].time - events["cue"].time
+            for events in complete
+            if events["second_pair"].is_measured
+        ],
         launches=[launch for launch in session.info.launches if launch.number in played_in],
         audit=audit,
     )

@@ -14,7 +14,15 @@ from typing import Self
 from tdlab.errors import TdlabError
 from tdlab.store.files import read_text, replace_text
 from tdlab.store.journal import JOURNAL
-from tdlab.store.session import EXCLUSION, INFO, MAX_INFO_BYTES, Session, SessionInfo, open_session
+from tdlab.store.session import (
+    EXCLUSION,
+    INFO,
+    MAX_INFO_BYTES,
+    Session,
+    SessionInfo,
+    is_session,
+    open_session,
+)
 
 LOCK = ".lock"
 # The key of session.json that says that `tdlab rename` has changed the ID.
@@ -134,7 +142,7 @@ def whom(typed: str, people: Sequence[PersonFolder]) -> PersonFolder | None:
 def find_person(data: Path | str, typed: str) -> PersonFolder:
     """The person with this ID or folder name in `data`, or at this path."""
     data, path = Path(data), Path(typed)
-    if len(path.parts) > 1 and (path / INFO).exists():
+    if len(path.parts) > 1 and is_session(path):
         return PersonFolder.at(path)
     if person := whom(typed, person_folders(data)):
         return person
@@ -161,7 +169,7 @@ def holder_of(
 def find_sessions(data: Path | str) -> list[Session]:
     """Every participant's session, excluded ones too. Pilots are not among them."""
     try:
-        return [open_session(f) for f in _folders(Path(data)) if (f / INFO).exists()]
+        return [open_session(f) for f in _folders(Path(data)) if is_session(f)]
     except TdlabError as error:
         raise TdlabError(
             f"{error} Restore that file, or move its folder out of {data}. Until then, `tdlab run` "
@@ -221,7 +229,7 @@ def create_session(data: Path | str, info: SessionInfo) -> Session:
         folder = data / "pilot" / (f"{stamp}_{taken + 1}" if taken else stamp)
     # `simulate` checks all its IDs at once: reading every session for each would take hours.
     elif used := holder_of(data, info.participant, by_name=info.simulation is not None):
-        if not (used / INFO).exists():
+        if not is_session(used):
             raise TdlabError(
                 f"{used} exists, but is no session. Rename it: tdlab makes this folder itself, and "
                 "your files can go in afterwards."

@@ -15,7 +15,7 @@ from tdlab.store.participants import (
     person_folders,
     slot_uses,
 )
-from tdlab.store.session import EXCLUSION, INFO, Session, open_session
+from tdlab.store.session import EXCLUSION, INFO, Session, is_session, open_session
 
 Source: TypeAlias = str | Path | Session
 Sources: TypeAlias = Source | Iterable[Source]
@@ -65,10 +65,10 @@ def as_sources(given: Sources) -> list[Path | Session]:
 
 def session_around(file: Path) -> Session | None:
     """The session in whose folder a file lies, however deep."""
-    if (file.parent / INFO).is_file():
+    if is_session(file.parent):
         return open_session(file.parent)
     # Other programs write a session.json too, and one may lie far above the file.
-    above = (f for f in file.resolve().parents if (f / INFO).is_file() and PersonFolder.at(f).uid)
+    above = (f for f in file.resolve().parents if is_session(f) and PersonFolder.at(f).uid)
     return next(map(open_session, above), None)
 
 
@@ -76,7 +76,7 @@ def data_folders(source: Path | Session) -> list[Path]:
     """The folders whose exclusions bear on a session, a file or a data folder."""
     if isinstance(source, Path) and source.is_file():
         source = session_around(source) or source.parent
-    if isinstance(source, Path) and not (source / INFO).exists():
+    if isinstance(source, Path) and not is_session(source):
         return [source]
     folder = source.folder if isinstance(source, Session) else source
     # A link to a session lies in one data folder, and the session in another.
@@ -141,11 +141,11 @@ def _refuse_doubles(people: Sequence[PersonFolder]) -> None:
 
 def _without_session(data: Path) -> list[PersonFolder]:
     folders = sorted(data.glob("[sS][uU][bB]-*/"))
-    return [PersonFolder.at(folder) for folder in folders if not (folder / INFO).exists()]
+    return [PersonFolder.at(folder) for folder in folders if not is_session(folder)]
 
 
 def _is_data_folder(path: Path) -> bool:
-    return path.is_dir() and not (path / INFO).exists()
+    return path.is_dir() and not is_session(path)
 
 
 def sessions_in(source: Path | Session, task: str = "letters") -> list[Session]:

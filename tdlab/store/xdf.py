@@ -70,12 +70,6 @@ class Stream:
     def info(self, key: str) -> str:
         return (self.header.findtext(key) or "").strip()
 
-    def channel_info(self, key: str) -> list[str]:
-        """One entry a channel, empty where the stream does not say."""
-        channels = self.header.findall("desc/channels/channel")[: self.count]
-        told = [(channel.findtext(key) or "").strip() for channel in channels]
-        return told + [""] * (self.count - len(told))
-
     @cached_property
     def width(self) -> int:
         """The bytes of a sample's values; 0 for text, whose length varies."""
@@ -95,11 +89,7 @@ class Stream:
 
     @property
     def labels(self) -> list[str]:
-        return [label or str(n) for n, label in enumerate(self.channel_info("label"), 1)]
-
-    @property
-    def units(self) -> list[str]:
-        return self.channel_info("unit")
+        return channel_labels(self.header)
 
     @property
     def simulated(self) -> bool:
@@ -145,6 +135,19 @@ def read_xdf(path: Path, only: str | None = None) -> XdfFile:
     if scan.torn or not streams or not all(stream.closed for stream in streams):
         scan.damage.append("the file was cut short: its recorder did not close it")
     return XdfFile(streams, scan.damage)
+
+
+def channel_elements(header: ElementTree.Element) -> list[ElementTree.Element]:
+    """One for each channel of a stream's description, empty where it does not say."""
+    count = int(header.findtext("channel_count", ""))
+    channels = header.findall("desc/channels/channel")[:count]
+    return channels + [ElementTree.Element("channel")] * (count - len(channels))
+
+
+def channel_labels(header: ElementTree.Element) -> list[str]:
+    """Channels with no label go by their numbers, from 1."""
+    labels = ((channel.findtext("label") or "").strip() for channel in channel_elements(header))
+    return [label or str(number) for number, label in enumerate(labels, 1)]
 
 
 def check_channel_count(path: Path, count: int) -> None:

@@ -31,6 +31,7 @@ def crash_and_resume(session, block, trial):
     events = session.events()
     cue = find(events, "cue", block, trial)
     write_journal(session.folder / JOURNAL, [event for event in events if event.seq <= cue.seq])
+    (session.folder / "trials.csv").unlink()
     design = Design.of(session)
     with virtual_rig(session, LetterPlayer(design, Guesser(seed=99))) as rig:
         play(rig, session, design)

@@ -10,11 +10,9 @@ from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings
 from tdlab.analysis.eeg.audit import CELLS, audit_session
 from tdlab.cli import main
-from tdlab.errors import TdlabError
 from tdlab.restoring import restore_journal
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
-from tdlab.store.participants import held
 from tests.eeg.amplifiers import (
     Amplifier,
     crash_and_resume,
@@ -130,7 +128,7 @@ def test_a_lost_journal_is_written_again_byte_for_byte(session, capsys):
     assert "--restore" in run(capsys, session.folder)[0]
     assert run(capsys, session.folder, "--restore")[0] == 0
     assert journal.read_bytes() == whole
-    assert restore_journal(session)[1:] == (0, 0, None)
+    assert restore_journal(session).backup is None
 
 
 @pytest.mark.parametrize(
@@ -154,17 +152,6 @@ def test_a_damaged_journal_fails_and_is_mended_with_the_old_one_kept(
     assert journal.read_bytes() == whole and audit_session(session).passed
 
 
-def test_a_trial_that_a_power_cut_took_from_the_journal_is_not_restored_twice(session, events):
-    sent = [event for event in events if event.seq <= find(events, "feedback", 1, 5).seq]
-    write_xdf(session, Amplifier(sent), "eeg1.xdf")
-    write_xdf(session, Amplifier(crash_and_resume(session, 1, 5)[1]), "eeg2.xdf")
-    assert audit_session(session).passed
-    whole = session.events()
-    (session.folder / JOURNAL).unlink()
-    restore_journal(session)
-    assert session.events() == whole
-
-
 def test_a_flat_scrap_from_a_pause_does_not_spoil_the_session(session, events):
     pause = next(event for event in events if event.name == "pause")
     write_xdf(session, Amplifier(events))
@@ -173,27 +160,13 @@ def test_a_flat_scrap_from_a_pause_does_not_spoil_the_session(session, events):
     assert audit_session(session).passed
 
 
-def test_an_empty_journal_beside_a_full_recording_fails(session, events):
-    write_xdf(session, Amplifier(events))
-    (session.folder / JOURNAL).write_bytes(b"")
-    assert any("--restore" in loss for loss in audit_session(session).losses)
-
-
 def test_restoring_keeps_what_only_the_journal_has_and_drops_only_broken_trials(session, events):
     cue = find(events, "cue", 2, 2)
     write_xdf(session, Amplifier([event for event in events if event.seq < cue.seq]))
     write_journal(session.folder / JOURNAL, [event for event in events if event.seq > cue.seq])
+    (session.folder / "trials.csv").unlink()
     assert restore_journal(session).broken_trials == 1
     assert session.events() == [e for e in events if e not in (cue, find(events, "feedback", 2, 2))]
-
-
-def test_a_journal_is_not_restored_from_codes_from_a_stranger_or_while_running(session, events):
-    record_by_ttl(session, Amplifier(events))
-    write_xdf(session, Amplifier(events), uid="someone-else")
-    with pytest.raises(TdlabError, match="codes alone"):
-        restore_journal(session)
-    with held(session), pytest.raises(TdlabError, match="running this session"):
-        restore_journal(session)
 
 
 def test_an_affect_session_is_audited_on_its_physiology(tmp_path):

@@ -123,6 +123,8 @@ def test_a_journal_cut_at_any_byte_resumes_to_the_same_session(tmp_path_factory,
     for cut in cuts:
         text = journal.read_bytes()
         journal.write_bytes(text[: int(cut * len(text))])
+        for table in session.folder.glob("trials*.csv"):
+            table.unlink()
         kept = session.events()
         assert launch(session).events()[: len(kept)] == kept
     assert outcomes(session) == whole
@@ -181,5 +183,5 @@ def test_a_journal_with_lines_missing_is_not_resumed(session):
     journal = session.folder / "events.jsonl"
     lines = journal.read_text().splitlines(keepends=True)
     journal.write_text("".join(line for line in lines if '"block":1,"trial":3,' not in line))
-    with pytest.raises(TdlabError, match="block 1, trial 4 is out of order"):
+    with pytest.raises(TdlabError, match=r"has lost lines.*--restore"):
         launch(session)

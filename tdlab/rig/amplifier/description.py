@@ -5,6 +5,7 @@ from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from tdlab.errors import TdlabError
+from tdlab.store.xdf import channel_elements, channel_labels
 
 MICROVOLTS = {
     **dict.fromkeys(("v", "volt", "volts"), 1e6),
@@ -41,13 +42,9 @@ class Description(NamedTuple):
 
 
 def describe_stream(header: Element, scale: float) -> Description:
-    """From a stream's XML. Channels with no label go by their numbers, from 1."""
-    count = int(header.findtext("channel_count", ""))
-    channels = header.findall("desc/channels/channel")[:count]
-    channels += [Element("channel")] * (count - len(channels))
     inputs, trigger_columns = [], []
-    for column, channel in enumerate(channels):
-        label = _text(channel, "label") or str(column + 1)
+    channels = zip(channel_labels(header), channel_elements(header), strict=True)
+    for column, (label, channel) in enumerate(channels):
         if TRIGGER_LABEL.fullmatch(label):
             trigger_columns.append(column)
         else:
