@@ -4,6 +4,7 @@ import time
 
 from tdlab.rig import lsl
 from tdlab.rig.clock import Clock
+from tdlab.rig.outlet import open_outlet
 
 CODES, EVENTS = "tdlab-codes", "tdlab-events"
 # An outlet that closes at once loses its last markers.
@@ -25,8 +26,10 @@ class Markers:
             name = f"{stream}-{label}" if label else stream
             info = pylsl.StreamInfo(name, "Markers", 1, 0.0, channel_format, f"{name}-{uid}")
             info.desc().append_child_value("simulated", str(simulated).lower())
-            outlets.append(pylsl.StreamOutlet(info))
-        self._codes, self._events = outlets
+            outlets.append(open_outlet(info, network))
+        (self._codes, self._events), closed = zip(*outlets, strict=True)
+        # Whether other computers are shut out.
+        self.is_private = all(closed)
 
     def push(self, code: int, line: str, stamp: float) -> None:
         self._codes.push_sample([code], stamp)

@@ -38,12 +38,20 @@ def check_markers(pylsl: Any, network: str) -> Iterator[Finding]:
             delays.append(pylsl.local_clock() - sent)
         source.close()
     delay = f", in {1000 * statistics.median(delays):.2f} ms at the median" if delays else ""
+    ports = "; the ports are closed to other computers" if markers.is_private else ""
     yield verdict(
         "Markers",
         len(delays) == len(codes),
-        f"{len(delays)} of {len(codes)} codes came back with their time stamps{delay}",
+        f"{len(delays)} of {len(codes)} codes came back with their time stamps{delay}{ports}",
         "Let Python through the firewall, and close other programs.",
     )
+    if network == "machine" and not markers.is_private:
+        yield Finding(
+            "Marker ports",
+            "note",
+            "other computers can connect: tdlab can close the ports only on Linux 5.7 or later",
+            "On an open network, let the firewall block incoming connections to Python.",
+        )
 
 
 def check_ttl(settings: RigSettings) -> Iterator[Finding]:
