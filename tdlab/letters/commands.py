@@ -6,12 +6,13 @@ from pathlib import Path
 
 from tdlab.errors import TdlabError
 from tdlab.letters.design import Design
-from tdlab.letters.enrolment import departures, enrol, resumed_settings
+from tdlab.letters.enrolment import enrol, resumed_settings
 from tdlab.letters.launch import catch_up, run_session
 from tdlab.letters.settings import LetterSettings
 from tdlab.letters.summary import is_finished, summarise
 from tdlab.restoring import session_to_resume
 from tdlab.rig.aftermath import conclude
+from tdlab.rig.departures import departures
 from tdlab.rig.terminal import ask_for_id
 from tdlab.settings import load_settings
 from tdlab.store import participants

@@ -8,7 +8,7 @@ from tdlab.letters.counterbalancing import SLOTS, mappings
 from tdlab.letters.design import Design
 from tdlab.letters.settings import LetterSettings
 from tdlab.letters.stimuli import load_stimuli
-from tdlab.rig.resuming import settings_to_resume, task_changes
+from tdlab.rig.resuming import settings_to_resume
 from tdlab.store import participants
 from tdlab.store.launch import new_seed, new_uid
 from tdlab.store.session import Session, SessionInfo
@@ -50,25 +50,6 @@ def enrol(
             simulation=about,
         )
         return participants.create_session(data, info)
-
-
-def departures(session: Session) -> list[str]:
-    """How a new session's task differs from the last person's, as when --config is forgotten."""
-    others = [
-        other
-        for other in participants.find_sessions(session.folder.parent)
-        if (other.info.task, other.info.simulated) == ("letters", session.info.simulated)
-        and other.info.launches
-        and other.exclusion is None
-    ]
-    if not others:
-        return []
-    last = Design.of(max(others, key=lambda other: other.info.launches[0].started))
-    design = Design.of(session)
-    changes = task_changes(last.settings, design.settings, free=["simulated_amplifier"])
-    return changes + ["the letters, shapes or instructions differ"] * (
-        last.stimuli != design.stimuli
-    )
 
 
 def resumed_settings(session: Session, given: LetterSettings | None) -> LetterSettings:

@@ -1,7 +1,7 @@
 """Which settings a session may go on with: its rig may change, but not its task."""
 
 from collections.abc import Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tdlab.errors import TdlabError
 from tdlab.rig.settings import RigSettings
@@ -10,16 +10,27 @@ from tdlab.store.session import Session
 Settings = TypeVar("Settings", bound=RigSettings)
 
 
-def task_changes(earlier: Settings, later: Settings, free: Collection[str] = ()) -> list[str]:
-    """The differences that a participant would notice, or that would mix real and simulated."""
-    before, after = earlier.model_dump(mode="json"), later.model_dump(mode="json")
-    return [
-        f"{table}.{key} was {value} and is {after[table][key]}"
+def changed_keys(before: dict[str, Any], after: dict[str, Any]) -> dict[tuple[str, str], str]:
+    """Each difference between stored settings in words, by table and key.
+
+    A key that only one side has is younger than the other. Folders may lie anywhere.
+    """
+    return {
+        (table, key): f"{table}.{key} was {_shown(value)} and is {_shown(after[table][key])}"
         for table in before
         for key, value in before[table].items()
-        if value != after[table][key]
-        and (table not in RigSettings.model_fields or key == "simulated_amplifier")
-        and key not in ("folder", *free)
+        if value != after.get(table, {}).get(key, value) and key != "folder"
+    }
+
+
+def task_changes(earlier: Settings, later: Settings, free: Collection[str] = ()) -> list[str]:
+    """The differences that a participant would notice, or that would mix real and simulated."""
+    changes = changed_keys(earlier.model_dump(mode="json"), later.model_dump(mode="json"))
+    return [
+        words
+        for (table, key), words in changes.items()
+        if (table not in RigSettings.model_fields or key == "simulated_amplifier")
+        and key not in free
     ]
 
 
@@ -37,3 +48,7 @@ def settings_to_resume(
             f"{session.folder}: a session cannot go on under a changed task: {'; '.join(changes)}."
         )
     return given
+
+
+def _shown(value: object) -> object:
+    return "empty" if value == "" else value

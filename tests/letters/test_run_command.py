@@ -3,7 +3,8 @@
 import pytest
 
 from tdlab.cli import main
-from tdlab.letters.enrolment import departures, enrol, resumed_settings
+from tdlab.letters.enrolment import enrol, resumed_settings
+from tdlab.rig.departures import departures
 from tdlab.store.participants import held
 from tdlab.store.study import open_study
 from tests.letters.people import settings_with
@@ -58,7 +59,7 @@ def test_a_task_that_differs_from_the_last_persons_is_noticed(session):
             enrol(session.folder.parent, name, settings_with(**tables), simulated=True)
         )
 
-    assert departures_of("08", ttl={"port": "COM4"}) == []
+    assert departures_of("08") == []
     assert departures_of("09", timing={"cue": 0.5}) == ["timing.cue was 1.0 and is 0.5"]
 
 
