@@ -1,12 +1,15 @@
 """Plays a real session from outside: markers come in over LSL, and keys go out through X."""
 
 import json
+import os
 import random
+import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import pytest
 from Xlib import XK, X
 from Xlib.display import Display
 from Xlib.ext import xtest
@@ -35,6 +38,40 @@ def write_config(path, **changes):
     return path
 
 
+def without_real_time():
+    """A prefix for a command, which then takes its keys from the X server."""
+    if not shutil.which("setpriv"):
+        pytest.skip("needs setpriv, of util-linux")
+    as_root = ["setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"]
+    return ["prlimit", "--rtprio=0", *(as_root if os.geteuid() == 0 else [])]
+
+
+class OtherWindow:
+    """Another program's window, which opens in the top left corner and takes the focus."""
+
+    def __init__(self):
+        self._display = Display()
+        root = self._display.screen().root
+        window = root.create_window(0, 0, 50, 50, 0, X.CopyFromParent, event_mask=X.KeyPressMask)
+        window.map()
+        window.set_input_focus(X.RevertToParent, X.CurrentTime)
+        self._display.sync()
+
+    def keys_received(self):
+        self._display.sync()
+        events = [self._display.next_event() for _ in range(self._display.pending_events())]
+        return sum(event.type == X.KeyPress for event in events)
+
+    def click_beside(self):
+        """Click where the pointer starts: in the screen's centre, on the task's window."""
+        for action in (X.ButtonPress, X.ButtonRelease):
+            xtest.fake_input(self._display, action, 1)
+        self._display.sync()
+
+    def close(self):
+        self._display.close()
+
+
 class Keys:
     """Presses keys on the X display, as a keyboard would."""
 
@@ -52,13 +89,15 @@ class Keys:
 
 
 class Driver:
-    """Starts `experiment.py`, receives both marker streams, and plays until told to stop.
+    """Starts a task, receives both marker streams, and plays until told to stop.
 
     `events` holds the received journal lines, each with its LSL `stamp`; `codes` holds
     (code, stamp). Use it as a context manager, so that the task never outlives a test.
     """
 
-    def __init__(self, data, *arguments, participant="01", prefix=(), listen=True, seed=0):
+    def __init__(
+        self, data, *arguments, participant="01", prefix=(), listen=True, seed=0, affect=False
+    ):
         self.folder = data / f"sub-{participant}"
         self.events, self.codes, self.inlets = [], [], []
         self.keys = Keys()
@@ -66,7 +105,8 @@ class Driver:
         self._random = random.Random(seed)
         self._nudged = 0.0
         self._log = data.parent / f"task-{time.monotonic_ns()}.log"
-        command = [*prefix, sys.executable, EXPERIMENT, "--data", data, *arguments]
+        program = ["-m", "tdlab", "affect", "run"] if affect else [EXPERIMENT]
+        command = [*prefix, sys.executable, *program, "--data", data, *arguments]
         if "--pilot" not in arguments:
             command += ["--participant", participant]
         with self._log.open("wb") as log:

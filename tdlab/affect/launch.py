@@ -12,6 +12,7 @@ from tdlab.affect.scans import fold, runs_left, scans_of, write_bids
 from tdlab.affect.screens import Screens, screens_for
 from tdlab.affect.session import AffectSession
 from tdlab.affect.settings import AffectSettings
+from tdlab.rig.departures import caution_if_changed
 from tdlab.rig.host import Quit
 from tdlab.rig.protocol import Rig
 from tdlab.rig.virtual import virtual_rig
@@ -40,11 +41,14 @@ def run_session(session: Session, settings: AffectSettings, autoplay: bool = Fal
 
     plan = replace(Plan.of(session), settings=settings)
     screens = screens_for(plan, settings.images.folder)
+    player = PageTurner(settings) if autoplay else None
+    if not session.info.launches:
+        caution_if_changed(session)
     with (
         suppress(Quit, KeyboardInterrupt),
         # A terminal blocks whoever prints to it while text is selected (Windows) or after Ctrl-S.
         ThreadPoolExecutor(1) as terminal,
-        live_rig(session, settings, PageTurner(settings) if autoplay else None) as rig,
+        live_rig(session, settings, player, from_anywhere=[settings.scanner.trigger]) as rig,
     ):
         play(rig, session, plan, screens, lambda line: terminal.submit(print, line, flush=True))
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from tdlab.affect import codes
 from tdlab.affect.design import run_length
@@ -12,7 +12,9 @@ from tdlab.affect.scanner import Scanner
 from tdlab.affect.screens import Screens
 from tdlab.affect.steps import Step, steps_of
 from tdlab.errors import TdlabError
+from tdlab.rig.faults import mark
 from tdlab.rig.host import Host, Quit, QuitKey
+from tdlab.rig.protocol import LapseKind
 from tdlab.rig.screen import FIXATION
 from tdlab.store.journal import Event
 
@@ -42,7 +44,7 @@ class Run:
         self._quit_pressed = -math.inf
         self._unsynced = False
         self._faults: dict[str, str | None] = {}  # what is wrong now, by its source
-        self._unreported: list[str] = []
+        self._unreported: list[tuple[str, str]] = []
 
     def play(self) -> None:
         """Every onset is planned from the first volume, so a late one delays no other."""
@@ -50,18 +52,21 @@ class Run:
             self._take_trigger(self._rig.now() + POLL_SECONDS)
             if self._start is None:
                 self._look_for_faults()
+        # What was wrong before the first volume, and still is, is a fault of this scan too.
+        self._faults = {"scanner": self._faults["scanner"]}
         if self._steps[0].planned > SLACK:
             self._rig.show(FIXATION)
         for step in self._steps:
             self._wait(self._start + step.planned)
             self._present(step, self._start + step.planned)
         self._wait(self._start + self._length)
+        self._note_lapses()
         self._report_faults()
 
     def _present(self, step: Step, due: float) -> None:
         onset = self._rig.show(self._screens.of(step), due, step.code)
         self._trial = step.trial
-        fields = step.fields | {"planned": step.planned, "dropped": onset.dropped}
+        fields = step.fields | {"planned": step.planned, "dropped": onset.dropped} | mark(onset)
         self._rig.emit(self._event(step.name, step.code, onset.time, fields))
         late = onset.time - due
         words = f"The {step.name} of trial {step.trial} came {1000 * late:.0f} ms late."
@@ -120,19 +125,25 @@ class Run:
         except OSError as error:  # as from restarting the recorder on a full disk
             self._note("recording", f"The recorder cannot run: {error.strerror}.")
         self._note("scanner", self._scanner.fault())
+        self._note_lapses()
         self._report_faults()
+
+    def _note_lapses(self) -> None:
+        lapses = self._rig.lapses()
+        for kind in get_args(LapseKind):
+            self._note(kind, lapses.get(kind))
 
     def _note(self, source: str, fault: str | None) -> None:
         """A fault is reported when it begins, and not again until it has passed."""
         if fault and not self._faults.get(source):
-            self._unreported.append(fault)
+            self._unreported.append((source, fault))
         self._faults[source] = fault
 
     def _report_faults(self) -> None:
         while self._unreported:
-            reason = self._unreported.pop(0)
-            event = self._event("fault", codes.FAULT, self._rig.now(), {"reason": reason})
-            self._rig.announce(event)
+            kind, reason = self._unreported.pop(0)
+            fields = {"reason": reason, "kind": kind}
+            self._rig.announce(self._event("fault", codes.FAULT, self._rig.now(), fields))
             self._tell(f"FAULT (the task goes on): {reason}")
 
     def _tell(self, words: str) -> None:

@@ -35,6 +35,8 @@ class AffectSession:
     def play(self, uid: str, runs: Iterable[int]) -> None:
         """Raises Quit if the experimenter ends it."""
         host = self._host
+        steps = (step for trials in self._plan.runs for step in steps_of(trials))
+        host.rig.prove(map(self._screens.of, steps), self._screens.wording.characters())
         with host.session(uid):
             for page in self._screens.pages():
                 host.tell(page)
@@ -60,10 +62,11 @@ class AffectSession:
         )
         while True:
             host.await_recording()
+            host.sit_out_faults(number)
             host.tell(self._say("ready", run=number, runs=runs))
             if is_running(host, settings.scanner):
                 self._await_silence()
-            elif host.rig.fault() is None:
+            elif not host.sit_out_faults(number):
                 break
         host.rig.show(armed)
         self._notify(f"Waiting for the scanner's trigger, the key {settings.scanner.trigger}")

@@ -3,9 +3,8 @@
 from statistics import median
 
 from tdlab.affect.scans import Scan, scans_of
+from tdlab.rig.faults import LoggedFault, faults_in, summarise_rig
 from tdlab.store.session import Session
-
-FAULTS_LISTED = 5
 
 
 def summarise(session: Session) -> dict[str, str]:
@@ -14,12 +13,8 @@ def summarise(session: Session) -> dict[str, str]:
     for scan in scans_of(session):
         label = f"Run {scan.run}" + ("" if scan.complete else f", launch {scan.start.launch}")
         lines[label] = "\n".join(_describe(scan))
-    launch = session.info.launches[-1]
-    pacing = "locked to the screen" if launch.vsync else "paced by the clock"
-    return lines | {
-        "Refresh": f"{launch.refresh_hz:.2f} Hz, {pacing}",
-        "Saved in": str(session.folder),
-    }
+    rig = summarise_rig(session.info.launches, faults_in(session.events()), "run")
+    return lines | rig | {"Saved in": str(session.folder)}
 
 
 def _describe(scan: Scan) -> list[str]:
@@ -34,6 +29,11 @@ def _describe(scan: Scan) -> list[str]:
             f"last {errors[-1]:.1f}"
         )
     lines.append(f"{len(scan.faults)} fault(s)")
-    for fault in scan.faults[:FAULTS_LISTED]:
-        lines.append(f"  at {fault.time - scan.start.time:.0f} s: {fault.fields['reason']}")
+    # Each kind once, so that many late screens do not hide a dead signal.
+    kinds: dict[str, list[LoggedFault]] = {}
+    for fault in faults_in(scan.faults).logged:
+        kinds.setdefault(fault.kind or fault.reason, []).append(fault)
+    for first, *later in kinds.values():
+        again = f" ({len(later)} more of this kind)" if later else ""
+        lines.append(f"  at {first.event.time - scan.start.time:.0f} s: {first.reason}{again}")
     return lines

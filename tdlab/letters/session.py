@@ -8,7 +8,7 @@ from tdlab.letters.screens import Screens
 from tdlab.letters.tally import Tally
 from tdlab.letters.trial import Attempt, play_trial
 from tdlab.rig.host import Host, QuitKey
-from tdlab.rig.protocol import Onset, Rig
+from tdlab.rig.protocol import FocusLost, Onset, Rig
 from tdlab.rig.screen import FIXATION
 
 
@@ -35,6 +35,7 @@ class LetterSession:
         """Raises Quit if the experimenter ends it."""
         host, keys, done = self._host, self._keys, self._tally.played
         self._rig.prepare(self._screens.timed())
+        self._rig.prove(self._screens.timed(), self._screens.wording.characters())
         host.check_keys((keys.left, keys.right, keys.advance))
         with host.session(uid):
             welcome_back = [self._say("resumed", points=self._tally.points)]
@@ -68,8 +69,13 @@ class LetterSession:
                 if not self._clear_to_go(block, trial) or fixation is None:
                     fixation = self._rig.show(FIXATION)
                 attempt = Attempt(self._host, self._screens, plan, fixation)
-                play_trial(attempt, plan)
+                with self._rig.needing_focus():
+                    play_trial(attempt, plan)
                 break
+            except FocusLost as lost:
+                # Another window may hide the stimuli, and an answer would go to it.
+                self._host.sit_out("focus", str(lost), block, trial)
+                fixation = None
             except QuitKey:
                 with self._host.paused("quit key", block, trial):
                     self._host.confirm_quit()
@@ -92,10 +98,7 @@ class LetterSession:
                 with host.paused("pause key", block, trial):
                     host.tell(self._say("paused"))
                 self._rig.forget_keys([keys.pause], self._rig.now())
-            elif self._rig.fault() is not None:
-                with host.paused("recording", block, trial):
-                    host.await_recording()
-            else:
+            elif not host.sit_out_faults(block, trial):
                 return undisturbed
             undisturbed = False
 

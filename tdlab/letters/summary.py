@@ -6,6 +6,7 @@ from tdlab.letters.design import Design
 from tdlab.letters.monitor import frn_cells
 from tdlab.letters.tally import Tally
 from tdlab.letters.trials import fold
+from tdlab.rig.faults import faults_in, summarise_rig
 from tdlab.store.session import Session
 
 
@@ -16,7 +17,8 @@ def is_finished(session: Session) -> bool:
 def summarise(session: Session) -> dict[str, str]:
     """Labelled lines, for the end of a launch."""
     settings, launch = Design.of(session).settings, session.info.launches[-1]
-    trials, tally = fold(session.events()), Tally()
+    journal = session.events()
+    trials, tally = fold(journal), Tally()
     for trial in trials:
         tally.add(trial)
     lines = {
@@ -36,10 +38,9 @@ def summarise(session: Session) -> dict[str, str]:
             f"median {median(cues):.1f} ms, from {min(cues):.1f} to {max(cues):.1f} "
             f"(planned {1000 * settings.timing.cue:.0f})"
         )
-    pacing = "locked to the screen" if launch.vsync else "paced by the clock: not fit for EEG"
     return lines | {
         "Dropped frames": str(tally.dropped_frames),
-        "Refresh": f"{launch.refresh_hz:.2f} Hz, {pacing}",
+        **summarise_rig(session.info.launches, faults_in(journal), "block"),
         "Recording": launch.rig.get("recording", {}).get("mode", "none"),
         "Keyboard": launch.keyboard,
         "Saved in": str(session.folder),

@@ -5,6 +5,7 @@ from typing import Any
 from tdlab.letters import codes
 from tdlab.letters.plan import Pair, Step, TrialPlan
 from tdlab.letters.screens import Screens
+from tdlab.rig.faults import mark
 from tdlab.rig.host import Host
 from tdlab.rig.protocol import Onset
 from tdlab.rig.screen import FIXATION
@@ -38,7 +39,7 @@ class Attempt:
         """Show a step when it is due, mark it, and return its onset."""
         screen = self._screens.of(step.name, step.fields)
         onset = self._host.rig.show(screen, self.due + step.fixation, self._code(step.code))
-        fields = step.fields | {"dropped": self._dropped + onset.dropped}
+        fields = step.fields | {"dropped": self._dropped + onset.dropped} | mark(onset)
         self._emit(step.name, step.code, onset.time, fields)
         self.due, self._dropped = onset.time + step.duration, 0
         return onset.time

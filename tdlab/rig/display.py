@@ -12,8 +12,9 @@ from PIL import Image, ImageOps
 
 from tdlab.errors import TdlabError
 from tdlab.rig import clock
+from tdlab.rig.font import drawn_font, load_font
 from tdlab.rig.raster import coverage
-from tdlab.rig.refresh import measure_refresh
+from tdlab.rig.refresh import RefreshWatch, measure_refresh, swaps_are_queued
 from tdlab.rig.screen import Item, Patch, Picture, Screen, Shape, Text
 from tdlab.rig.settings import DisplaySettings
 from tdlab.rig.xvfb import has_screen
@@ -22,6 +23,7 @@ ASSUMED_HEIGHT_DEGREES = 24
 LINE_DEGREES = 26
 PATCH_SHARE = 0.08
 REFRESH_TRIES = 3
+GLYPH_PIXELS = 32
 VSYNC_REMEDY = (
     "Turn vertical sync on and variable refresh (G-Sync, FreeSync) off, close other programs, and "
     "do not mirror screens or use a remote desktop. For a trial run, set require_vsync = false "
@@ -48,6 +50,8 @@ class Display:
             self.pixels_per_degree = settings.distance_cm * math.radians(1) * pixels_per_cm
         self._prepared: dict[Item, Any] = {}
         self._passing: dict[Item, Any] = {}
+        self._font_name = load_font(settings.font)
+        self.font = drawn_font(self._font_name, lambda name: self.glyph("R", name))
         # A window that has just opened can stutter for a while.
         for _ in range(REFRESH_TRIES if settings.require_vsync else 1):
             self.refresh = measure_refresh(self._swap)
@@ -55,6 +59,9 @@ class Display:
                 break
         self.vsync = self.refresh.locked
         self.frame = 1 / (self.refresh.hz if self.vsync else settings.clock_hz)
+        self.queued = self.vsync and swaps_are_queued(self._swap, now, self.frame)
+        # Where the clock paces the frames, it is told of none and finds no fault.
+        self.watch = RefreshWatch(self.frame)
         self._last_refresh = self._swap()
         if settings.require_vsync and not self.vsync:
             self.close()
@@ -73,7 +80,7 @@ class Display:
             "refresh_hz": round(1 / self.frame),
             "vsync": self.vsync,
             "renderer": self.window.winHandle.context.get_info().get_renderer(),
-        }
+        } | ({"queued": True} if self.queued else {})
 
     def prepare(self, screens: Iterable[Screen]) -> None:
         """Build and draw each item once, unseen: a first draw can take 200 ms."""
@@ -96,13 +103,15 @@ class Display:
 
     def next_flip(self) -> float:
         """When a flip that is asked for now would happen."""
-        frames = math.floor((self.now() - self._last_refresh) / self.frame) + 1
-        return self._last_refresh + frames * self.frame
+        frames = math.floor((self.now() - self._last_refresh) / self.watch.period) + 1
+        return self._last_refresh + frames * self.watch.period
 
     def flip(self) -> float:
         """Show what was drawn, and return the flip's own time."""
         if self.vsync:
+            previous, asked = self._last_refresh, self.now()
             self._last_refresh = self._swap()
+            self.watch.add(previous, asked, self._last_refresh)
             return self._last_refresh
         self._last_refresh = self.next_flip()
         time.sleep(max(0.0, self._last_refresh - self.now()))
@@ -115,6 +124,19 @@ class Display:
         self.window.clearBuffer()
         picture: Image.Image = self.window.movieFrames.pop()
         return picture
+
+    def glyph(self, character: str, font: str | None = None) -> bytes:
+        """The pixels of one character, without showing it."""
+        from psychopy import visual
+
+        # Not the foreground, as a faint one is another fault than a font's.
+        color = "white" if self.settings.background < 0.5 else "black"
+        font = self._font_name if font is None else font
+        visual.TextStim(self.window, character, font=font, height=GLYPH_PIXELS, color=color).draw()
+        x, y = 2 * GLYPH_PIXELS / self.width, 2 * GLYPH_PIXELS / self.height
+        pixels: bytes = self.window._getFrame((-x, y, x, -y), "back").tobytes()
+        self.window.clearBuffer()
+        return pixels
 
     def from_psychopy(self, stamp: float) -> float:
         """A recent flip's or key's time, as PsychoPy gave it, on this display's clock."""
@@ -137,7 +159,7 @@ class Display:
                 return visual.TextStim(
                     self.window,
                     text,
-                    font=self.settings.font,
+                    font=self._font_name,
                     height=height * scale,
                     pos=(round(x * scale), round(y * scale)),
                     color=[2 * ink - 1] * 3,

@@ -1,19 +1,31 @@
 """The screens around the trials, which all tasks need: key check, messages, waits, quitting."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from string import Template
+from string import Template, digits
 from typing import Any
 
 from tdlab.rig.codes import SESSION_CODES
-from tdlab.rig.protocol import KeyPress, Rig
+from tdlab.rig.protocol import FaultKind, FocusLost, KeyPress, Rig
 from tdlab.rig.screen import Screen, Text
 from tdlab.rig.settings import Keys
 from tdlab.rig.terminal import say
 from tdlab.store.journal import Event
 
 FAULT_POLL_SECONDS = 0.25
+OVERRIDDEN_POLL_SECONDS = 1.0
 CLOSING_SECONDS = 8
+# Under these the trials are still answered and recorded, and the fault may outlast the afternoon.
+OVERRIDABLE = ("signal", "refresh")
+# These go with a fault's reason, which is for the experimenter too and in no instructions file.
+OFFER = (
+    "For the experimenter: the task goes on once this is mended. If it cannot be, press {pause}."
+)
+CONFIRM_OVERRIDE = (
+    "Go on regardless? The trials may be of no use, and this is logged. Press {pause} again to go "
+    "on, or {advance} to keep waiting."
+)
 
 
 class Quit(Exception):
@@ -40,6 +52,12 @@ class Wording:
     def pages(self) -> list[Screen]:
         return [self._filled(page, {}) for page in self._texts["pages"]]
 
+    def characters(self) -> str:
+        """All that the texts can show, whatever numbers fill their blanks."""
+        texts = [text for text in self._texts.values() if isinstance(text, str)]
+        whole = Template(" ".join([*texts, *self._texts["pages"], digits]))
+        return whole.safe_substitute(defaultdict[str, object](str, self._blanks))
+
     def _filled(self, text: str, blanks: dict[str, object]) -> Screen:
         return (Text(Template(text).safe_substitute(self._blanks | blanks)),)
 
@@ -49,6 +67,7 @@ class Host:
         self.rig = rig
         self.keys = keys
         self.wording = wording
+        self._overridden: set[FaultKind] = set()
 
     def announce(self, name: str, block: int = 0, trial: int = 0, **fields: Any) -> None:
         self.rig.announce(Event(name, SESSION_CODES[name], self.rig.now(), block, trial, fields))
@@ -60,6 +79,7 @@ class Host:
         self.announce("session_start", uid=uid)
         reason = "error"
         try:
+            self.sit_out_faults()
             yield
             reason = "complete"
         except (Quit, KeyboardInterrupt):
@@ -104,14 +124,33 @@ class Host:
             self.tell(self.wording.screen("key_check", key=self.wording.key_name(key)), key)
 
     def await_recording(self) -> None:
-        """Wait, saying why, until the rig has no fault and the experimenter has confirmed it."""
+        """Wait, saying why, until the recording runs and the experimenter has confirmed it."""
         while True:
-            self._await_no_fault()
+            self._await("recording")
             if not self.rig.needs_confirmation:
                 return
             self.tell(self.wording.screen("confirm_recording"))
             if self.rig.fault() is None:
                 return
+
+    def sit_out_faults(self, block: int = 0, trial: int = 0) -> bool:
+        """Pause for each fault until it has cleared or is overridden. True if there was one."""
+        had_one = False
+        while faults := self._faults():
+            self.sit_out(*next(iter(faults.items())), block, trial)
+            had_one = True
+        return had_one
+
+    def sit_out(self, kind: FaultKind, reason: str, block: int, trial: int) -> None:
+        if kind == "recording":
+            # Its reason stays out of the markers, as it may name a path or a computer.
+            with self.paused(kind, block, trial):
+                self.await_recording()
+            return
+        self.announce("pause", block, trial, reason=kind, fault=reason)
+        self._await(kind)
+        outcome = {"overridden": True} if kind in self._overridden else {}
+        self.announce("resume", block, trial, **outcome)
 
     def close(self, screen: Screen) -> None:
         onset = self.rig.show(screen)
@@ -119,20 +158,57 @@ class Host:
         self.rig.wait_key((self.keys.advance, self.keys.quit), onset.time + CLOSING_SECONDS)
 
     def _ask(self, screen: Screen, key: str, *also_fresh: str) -> None:
-        onset = self.rig.show(screen)
-        self.rig.forget_keys((key, *also_fresh), onset.time)
-        self.wait_key([key])
-
-    def _await_no_fault(self) -> None:
-        said = None
-        while (fault := self.rig.fault()) is not None:
-            if fault != said:
-                say(f"Waiting: {fault}")
-                said = fault
-            self.rig.show(self.wording.screen("waiting", reason=fault))
+        while True:
             try:
-                self.wait_key((), self.rig.now() + FAULT_POLL_SECONDS)
+                with self.rig.needing_focus():
+                    onset = self.rig.show(screen)
+                    self.rig.forget_keys((key, *also_fresh), onset.time)
+                    # An overridden fault may clear and come again within one break.
+                    while not self.wait_key([key], self._next_look()):
+                        self._faults()
+                return
+            except FocusLost:
+                self._await("focus")
+
+    def _next_look(self) -> float | None:
+        return self.rig.now() + OVERRIDDEN_POLL_SECONDS if self._overridden else None
+
+    def _faults(self) -> dict[FaultKind, str]:
+        """What is wrong now, the most pressing first, less what the experimenter has overridden."""
+        recording, lapses = self.rig.fault(), self.rig.lapses()
+        # A recorder that has stopped cannot tell whether the signal is back.
+        self._overridden &= {*lapses, "signal"} if recording else set(lapses)
+        faults: dict[FaultKind, str] = {"recording": recording} if recording else {}
+        return faults | {kind: lapses[kind] for kind in lapses if kind not in self._overridden}
+
+    def _await(self, kind: FaultKind) -> None:
+        """Wait, saying why, until a fault has cleared or the experimenter overrides it."""
+        names = {job: self.wording.key_name(key) for job, key in self.keys}
+        keys = (self.keys.pause, self.keys.advance) if kind in OVERRIDABLE else ()
+        self.rig.forget_keys(keys, self.rig.now())
+        said, is_asked = None, False
+        while reason := (faults := self._faults()).get(kind):
+            # The keys that override do not count without the focus.
+            if keys and "focus" in faults:
+                self._await("focus")
+                continue
+            if keys:
+                reason += "\n\n" + (CONFIRM_OVERRIDE if is_asked else OFFER).format_map(names)
+            if reason != said:
+                say(f"Waiting: {reason}".replace("\n\n", " "))
+                said = reason
+            self.rig.show(self.wording.screen("waiting", reason=reason))
+            try:
+                press = self.wait_key(keys, self.rig.now() + FAULT_POLL_SECONDS)
             except QuitKey:
                 self.confirm_quit()
+                self.rig.forget_keys(keys, self.rig.now())
+                continue
+            if press and press.name == self.keys.pause and is_asked:
+                self._overridden.add(kind)
+            elif press:
+                is_asked = press.name == self.keys.pause
+        # A press too many must not pause the task again.
+        self.rig.forget_keys(keys, self.rig.now())
         if said:
             say("The wait is over. See the task's window.")

@@ -2,29 +2,59 @@
 
 import difflib
 import os
+import struct
 import sys
 import time
 from collections import deque
+from collections.abc import Collection
 from typing import Any
 
 from tdlab.errors import TdlabError
 from tdlab.rig import clock
 from tdlab.rig.display import Display
+from tdlab.rig.focus import Focus
 from tdlab.rig.protocol import KeyPress
 from tdlab.rig.settings import Keys
 
 # X counts milliseconds of the monotonic clock in 32 bits.
 X_TIME_WRAP = 2**32 / 1000
 OLDEST_PRESS_SECONDS = 3600
+# How XInput's raw event begins, which python-xlib leaves unparsed: device, time and key code.
+RAW_KEY = struct.Struct("=HII")
 
 
-def open_keyboard(display: Display) -> "PsychtoolboxKeyboard | XKeyboard":
+def open_keyboard(display: Display, from_anywhere: Collection[str] = ()) -> "Keyboard":
     """Psychtoolbox where it is safe, and else the X server's own stamps.
 
     PsychoPy's other backends will not do: `event` stamps a press when it is polled, and `iohub`
     offers every key that is typed to the whole network, on an open UDP port.
     """
-    return PsychtoolboxKeyboard(display) if _may_run_in_real_time() else XKeyboard(display)
+    device = PsychtoolboxKeyboard(display) if _may_run_in_real_time() else XKeyboard(display)
+    return Keyboard(device, Focus(display.window.winHandle, display.now), from_anywhere)
+
+
+class Keyboard:
+    """The keys typed into the window. Those `from_anywhere`, as a scanner's, need no focus."""
+
+    def __init__(
+        self,
+        device: "PsychtoolboxKeyboard | XKeyboard",
+        focus: Focus,
+        from_anywhere: Collection[str],
+    ) -> None:
+        self.backend, self.focus = device.backend, focus
+        self._device = device
+        self._from_anywhere = from_anywhere
+
+    def poll(self) -> list[KeyPress]:
+        if not (presses := self._device.poll()):
+            return presses
+        # Asked after the keys are read, so that a loss just before them is known.
+        since = self.focus.held_since()
+        return [key for key in presses if key.time >= since or key.name in self._from_anywhere]
+
+    def close(self) -> None:
+        self._device.close()
 
 
 def check_key_names(keys: Keys) -> None:
@@ -84,43 +114,46 @@ class PsychtoolboxKeyboard:
 
 
 class XKeyboard:
-    """The keys that reach the window, as the X server stamped them, to the millisecond."""
+    """Every key, whichever window gets it, as the X server stamped it, to the millisecond."""
 
     backend = "x11"
 
     def __init__(self, display: Display) -> None:
         from psychopy.hardware.keyboard import keyNames
-        from Xlib import X
         from Xlib.display import Display as Connection
+        from Xlib.ext import xinput
 
-        self._names, self._x = keyNames, X
+        self._names, self._press = keyNames, xinput.RawKeyPress
         self._now = display.now
         self._held: set[int] = set()
-        self._released: tuple[int, int] | None = None
         self._connection: Any = Connection()
-        window = self._connection.create_resource_object("window", display.window._hw_handle)
-        for part in (window, *window.query_tree().children):
-            part.change_attributes(event_mask=X.KeyPressMask | X.KeyReleaseMask | X.FocusChangeMask)
-        window.set_input_focus(X.RevertToPointerRoot, X.CurrentTime, onerror=lambda *_: True)
+        if not self._connection.has_extension(xinput.extname):
+            self.close()
+            raise TdlabError(
+                "The keyboard did not start: this X server lacks the XInput extension. Run the "
+                "task on the computer's own screen, not a remote one."
+            )
+        # From version 2.1 on, raw keys come even while another program has grabbed the keyboard.
+        server = self._connection.display
+        opcode = server.get_extension_major(xinput.extname)
+        xinput.XIQueryVersion(display=server, opcode=opcode, major_version=2, minor_version=2)
+        keys = xinput.RawKeyPressMask | xinput.RawKeyReleaseMask
+        self._connection.screen().root.xinput_select_events([(xinput.AllMasterDevices, keys)])
         self._connection.sync()
 
     def poll(self) -> list[KeyPress]:
         presses = []
         while self._connection.pending_events():
             event = self._connection.next_event()
-            if event.type == self._x.FocusOut:
-                self._held.clear()
-            # A held key repeats as a release and a press with one stamp. To a window's second
-            # listener, X sends such a release before a first press too.
-            elif event.type == self._x.KeyRelease and event.detail in self._held:
-                self._held.remove(event.detail)
-                self._released = event.detail, event.time
-            elif event.type == self._x.KeyPress:
-                self._held.add(event.detail)
-                if self._released != (event.detail, event.time):
-                    # PsychoPy's table counts from 1, as Psychtoolbox does.
-                    name = self._names.get(event.detail + 1, "unknown")
-                    presses.append(KeyPress(name, self._when(event.time)))
+            if not hasattr(event, "evtype"):  # as when the layout changes
+                continue
+            _, stamp, key = RAW_KEY.unpack_from(event.data)
+            if event.evtype != self._press:
+                self._held.discard(key)
+            elif key not in self._held:  # A remote desktop repeats a held key's press.
+                self._held.add(key)
+                # PsychoPy's table counts from 1, as Psychtoolbox does.
+                presses.append(KeyPress(self._names.get(key + 1, "unknown"), self._when(stamp)))
         return presses
 
     def close(self) -> None:

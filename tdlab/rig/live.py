@@ -3,16 +3,17 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from tdlab.rig import lsl
 from tdlab.rig.check.readiness import essential
 from tdlab.rig.display import Display
-from tdlab.rig.keyboard import check_key_names, open_keyboard
+from tdlab.rig.font import require_font
+from tdlab.rig.keyboard import Keyboard, check_key_names, open_keyboard
 from tdlab.rig.markers import Markers
 from tdlab.rig.photodiode import stored_lag
-from tdlab.rig.protocol import KeyPress, Player, Recording, Trigger
+from tdlab.rig.protocol import FaultKind, FocusLost, Player, Recording, Trigger
 from tdlab.rig.recording import open_recording
 from tdlab.rig.settings import RigSettings
 from tdlab.rig.stage import LiveStage
@@ -28,14 +29,14 @@ class LiveRig(LiveStage):
     def __init__(
         self,
         display: Display,
-        poll: Callable[[], list[KeyPress]],
+        keyboard: Keyboard,
         trigger: Trigger,
         journal: Journal,
         markers: Markers,
         recording: Recording,
         player: Player | None,
     ) -> None:
-        super().__init__(display, poll, player)
+        super().__init__(display, keyboard.poll, player)
         self.journal = journal
         self.listeners: list[Callable[[Event], None]] = [player.observe] if player else []
         self.needs_confirmation = recording.needs_confirmation
@@ -43,6 +44,8 @@ class LiveRig(LiveStage):
         self._pulsed: int | None = None
         self._markers = markers
         self._recording = recording
+        self._focus = keyboard.focus
+        self._needs_focus = False
 
     def emit(self, event: Event) -> None:
         if event.by_ttl and event.code != self._pulsed:
@@ -66,6 +69,22 @@ class LiveRig(LiveStage):
     def fault(self) -> str | None:
         return self._trigger.fault() or self._recording.fault()
 
+    def lapses(self) -> dict[FaultKind, str]:
+        found: dict[FaultKind, str | None] = {
+            "focus": self._focus_fault(),
+            "signal": self._recording.signal_fault(),
+            "refresh": self.display.watch.fault(self.now()),
+        }
+        return {kind: reason for kind, reason in found.items() if reason}
+
+    @contextmanager
+    def needing_focus(self) -> Iterator[None]:
+        before, self._needs_focus = self._needs_focus, True
+        try:
+            yield
+        finally:
+            self._needs_focus = before
+
     def status(self) -> dict[str, str]:
         bad = ", ".join(self._recording.bad_channels())
         return {"Recording": self._recording.status(), "Bad channels": bad or "none seen"}
@@ -77,6 +96,12 @@ class LiveRig(LiveStage):
     def _between_frames(self) -> None:
         self._trigger.tick()
         super()._between_frames()
+        if self._needs_focus and (reason := self._focus_fault()):
+            raise FocusLost(reason)
+
+    def _focus_fault(self) -> str | None:
+        """A simulated participant's keys come through no window."""
+        return None if self.player else self._focus.fault()
 
     def _await_free_line(self) -> None:
         give_up = self.now() + 0.25
@@ -86,9 +111,15 @@ class LiveRig(LiveStage):
 
 @contextmanager
 def live_rig(
-    session: Session, settings: RigSettings, player: Player | None = None
+    session: Session,
+    settings: RigSettings,
+    player: Player | None = None,
+    from_anywhere: Collection[str] = (),
 ) -> Iterator[LiveRig]:
-    """Open the hardware for one launch of a session, and close it whatever happens."""
+    """Open the hardware for one launch of a session, and close it whatever happens.
+
+    The keys `from_anywhere` count whichever window has the focus.
+    """
     with ExitStack() as stack:
         stack.enter_context(in_use(session))
         stack.enter_context(_signals())
@@ -97,14 +128,16 @@ def live_rig(
         now = lsl.connect(network).local_clock
         trigger = stack.enter_context(closing(open_trigger(settings.ttl)))
         display = stack.enter_context(closing(Display(settings.display, now)))
+        require_font(settings.display.font, display.font)
         check_key_names(settings.keys)
-        keyboard = stack.enter_context(closing(open_keyboard(display)))
+        keyboard = stack.enter_context(closing(open_keyboard(display, from_anywhere)))
         journal = begin_launch(
             session,
             PACKAGES,
             refresh_hz=1 / display.frame,
             vsync=display.vsync,
             keyboard=keyboard.backend,
+            font=display.font,
             display=display.fingerprint,
             display_lag=stored_lag(display.fingerprint, settings),
             rig=settings.model_dump(mode="json", include=set(RigSettings.model_fields)),
@@ -115,7 +148,7 @@ def live_rig(
             settings, session.folder, journal.launch, info.uid, markers.has_consumers
         )
         stack.callback(recording.close)
-        yield LiveRig(display, keyboard.poll, trigger, journal, markers, recording, player)
+        yield LiveRig(display, keyboard, trigger, journal, markers, recording, player)
 
 
 @contextmanager

@@ -1,16 +1,29 @@
 """What a task asks of a rig. Times are seconds on the LSL clock."""
 
 from collections.abc import Callable, Collection, Iterable
-from typing import NamedTuple, Protocol
+from contextlib import AbstractContextManager
+from typing import Literal, NamedTuple, Protocol
 
 from tdlab.rig.screen import Screen
 from tdlab.store.journal import Event
+
+LapseKind = Literal["focus", "signal", "refresh"]
+FaultKind = Literal["recording", LapseKind]
+# A fault of the focus or the refresh counts for this long after it has passed, so that a task that
+# looks only now and then sees it, and so that the participant is ready when the task goes on.
+LINGER_SECONDS = 1.0
+
+
+class FocusLost(Exception):
+    """The window lost the keyboard's focus. The message says so to the experimenter."""
 
 
 class Onset(NamedTuple):
     time: float
     # How many frames after its planned time the screen came.
     dropped: int = 0
+    # False if flips did not keep to the refresh, here or since the screen before.
+    locked: bool = True
 
 
 class KeyPress(NamedTuple):
@@ -25,6 +38,9 @@ class Stage(Protocol):
 
     def prepare(self, screens: Iterable[Screen]) -> None:
         """Build these ahead, so that showing them takes no time."""
+
+    def prove(self, screens: Iterable[Screen], text: str) -> None:
+        """Raise TdlabError unless these screens, and each character of `text`, are really drawn."""
 
     def show(self, screen: Screen, at: float | None = None, code: int | None = None) -> Onset:
         """Show a screen on the frame nearest to `at`, or on the next. Keys are kept meanwhile.
@@ -62,6 +78,12 @@ class Rig(Stage, Protocol):
 
     def fault(self) -> str | None:
         """Why the recording is not safe now, if it is not."""
+
+    def lapses(self) -> dict[FaultKind, str]:
+        """What else is wrong now, and why: the focus, the signal or the refresh."""
+
+    def needing_focus(self) -> AbstractContextManager[None]:
+        """Within this, `show` and `wait_key` raise FocusLost while the window lacks the focus."""
 
     def status(self) -> dict[str, str]:
         """Labelled lines about the recording, for the experimenter."""

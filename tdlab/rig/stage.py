@@ -1,10 +1,12 @@
 """A real window and keyboard, kept flipping on every frame while a task waits."""
 
 import gc
+import math
 from collections.abc import Callable, Collection, Iterable
 
 from tdlab.rig.display import Display
 from tdlab.rig.presses import Presses
+from tdlab.rig.proof import prove_drawn
 from tdlab.rig.protocol import KeyPress, Onset, Player
 from tdlab.rig.screen import Screen
 
@@ -20,6 +22,7 @@ class LiveStage:
         self._poll = poll
         self._presses = Presses()
         self._screen: Screen = ()
+        self._shown = -math.inf
 
     def now(self) -> float:
         return self.display.now()
@@ -29,6 +32,9 @@ class LiveStage:
         # A full collection takes 150 ms with PsychoPy loaded, and next to none after this.
         gc.collect()
         gc.freeze()
+
+    def prove(self, screens: Iterable[Screen], text: str) -> None:
+        prove_drawn(self.display, screens, text)
 
     def show(self, screen: Screen, at: float | None = None, code: int | None = None) -> Onset:
         self._between_frames()
@@ -40,7 +46,9 @@ class LiveStage:
             self._arm(code)
         # Nothing may follow the flip: the caller's next step is the marker.
         time = self.display.flip()
-        return Onset(time, 0 if at is None else max(0, round((time - at) / self.display.frame)))
+        dropped = 0 if at is None else max(0, round((time - at) / self.display.frame))
+        locked, self._shown = self.display.watch.last_unlocked <= self._shown, time
+        return Onset(time, dropped, locked)
 
     def wait_key(self, names: Collection[str], until: float | None = None) -> KeyPress | None:
         answer = self.player.respond(names) if self.player else None
@@ -62,7 +70,7 @@ class LiveStage:
 
     def _is_due(self, time: float) -> bool:
         """Whether the next frame is the nearest to this time, or later."""
-        return self.display.next_flip() >= time - self.display.frame / 2
+        return self.display.next_flip() >= time - self.display.watch.period / 2
 
     def _hold(self) -> None:
         self.display.draw(self._screen)

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 
-from tdlab.rig.protocol import KeyPress, Onset, Player
+from tdlab.rig.protocol import FaultKind, KeyPress, Onset, Player
 from tdlab.rig.screen import Screen
 from tdlab.store.journal import Event, Journal
 from tdlab.store.launch import begin_launch, in_use
@@ -28,6 +28,9 @@ class VirtualRig:
 
     def prepare(self, screens: Iterable[Screen]) -> None:
         """There is nothing to build."""
+
+    def prove(self, screens: Iterable[Screen], text: str) -> None:
+        """Nothing is drawn."""
 
     def show(self, screen: Screen, at: float | None = None, code: int | None = None) -> Onset:
         following = math.floor(self._time * REFRESH_HZ + 1e-6) + 1
@@ -63,6 +66,12 @@ class VirtualRig:
 
     def fault(self) -> str | None:
         return None
+
+    def lapses(self) -> dict[FaultKind, str]:
+        return {}
+
+    def needing_focus(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def status(self) -> dict[str, str]:
         return {}

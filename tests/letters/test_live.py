@@ -3,7 +3,6 @@
 import csv
 import os
 import random
-import shutil
 import signal
 import subprocess
 import time
@@ -13,7 +12,7 @@ import pytest
 from tdlab.letters.trials import fold
 from tdlab.letters.verification import verify
 from tdlab.store.session import open_session
-from tests.driver import Driver, write_config
+from tests.driver import Driver, without_real_time, write_config
 
 
 @pytest.fixture
@@ -84,11 +83,8 @@ def test_kills_at_random_moments_lose_no_trial_whose_feedback_was_marked(data, t
     assert len(session.info.launches) == 4
 
 
-@pytest.mark.skipif(not shutil.which("setpriv"), reason="needs setpriv, of util-linux")
 def test_a_session_runs_is_killed_and_resumes_without_real_time_permission(data, tmp_path):
-    prefix = ["prlimit", "--rtprio=0"]
-    if os.geteuid() == 0:
-        prefix += ["setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"]
+    prefix = without_real_time()
     with Driver(data, "--config", write_config(tmp_path / "lab.toml"), prefix=prefix) as driver:
         driver.play(until=lambda: len(driver.named("feedback")) >= 5)
     with Driver(data, "--resume", prefix=prefix) as driver:

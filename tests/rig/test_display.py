@@ -49,6 +49,7 @@ class Screen:
 
     def __init__(self, hz, waits=True):
         self.time, self.frame, self.waits, self.shown = 0.0, 1 / hz, waits, []
+        self.watch = refresh.RefreshWatch(self.frame)
 
     def now(self):
         return self.time
