@@ -145,6 +145,22 @@ def test_a_fault_is_logged_and_shown_once_and_the_scan_goes_on(enrolled, happeni
     assert {item.text for s in during for item in s if hasattr(item, "text")} == {"FEEL", "REST"}
 
 
+@pytest.mark.parametrize("kind", ["focus", "signal", "refresh"])
+@pytest.mark.parametrize("began", [-2, 60])
+def test_a_lapse_is_in_the_scans_summary_however_many_faults_came_first(enrolled, kind, began):
+    class Lapsing(ScannerRoom):
+        def lapses(self):
+            return {kind: "It has lapsed."} if began < self.now() - self.start < 70 else {}
+
+    session = enrolled()
+    triggers = [time for time in range(0, 300, 2) if time % 8 != 4 or time > 50]
+    launch(session, Lapsing, triggers=triggers)
+    (scan,) = scans_of(session)
+    assert scan.complete and max(map(abs, scan.errors())) <= FRAME
+    assert reasons(scan).count("It has lapsed.") == 1 and len(scan.faults) > 6
+    assert "It has lapsed." in summarise(session)["Run 1"]
+
+
 def test_a_full_disk_lets_the_scan_end_but_no_other_begin(enrolled):
     class FullDisk(ScannerRoom):
         def fault(self):

@@ -1,0 +1,94 @@
+"""The check's findings on the screen and the font, and the proof that stimuli are drawn."""
+
+from contextlib import closing
+
+import pytest
+
+from tdlab.errors import TdlabError
+from tdlab.letters.enrolment import enrol
+from tdlab.letters.launch import run_session
+from tdlab.rig.check.display import check_display
+from tdlab.rig.display import Display
+from tdlab.rig.proof import prove_drawn
+from tdlab.rig.screen import Text
+from tests.letters.people import Guesser, settings_with
+from tests.mock_screen import MockScreen, window_process
+
+
+@pytest.fixture(scope="module")
+def call():
+    with window_process() as call:
+        yield call
+
+
+def findings(queued=False, display=None):
+    with MockScreen(60, queued).plugged_in() as screen:
+        found = check_display(settings_with(display=display or {}), screen.now)
+        return {finding.topic: finding for finding in found}
+
+
+def test_a_sound_screen_passes_and_is_told_what_only_a_photodiode_shows(call):
+    found = call(findings)
+    assert {found[topic].verdict for topic in ("Refresh", "Swaps", "Font", "Keyboard")} == {"pass"}
+    assert "Only the photodiode" in found["Swaps"].detail
+
+
+def test_queued_swaps_fail_although_the_refresh_is_steady(call):
+    found = call(findings, True)
+    assert (found["Refresh"].verdict, found["Swaps"].verdict) == ("pass", "FAIL")
+    assert "a frame (16.7 ms) early" in found["Swaps"].detail
+
+
+def test_a_missing_font_fails_and_the_one_that_is_offered_passes(call):
+    missing = call(findings, False, {"font": "No Such Grotesk"})["Font"]
+    assert missing.verdict == "FAIL" and '"No Such Grotesk" is not installed' in missing.detail
+    offered = missing.detail.split('font = "')[1].split('"')[0]
+    assert call(findings, False, {"font": offered.lower()})["Font"].verdict == "pass"
+
+
+def test_the_default_font_is_drawn_on_a_system_with_no_fonts(tmp_path):
+    (tmp_path / "fonts.conf").write_text("<fontconfig></fontconfig>")
+    with window_process(FONTCONFIG_FILE=str(tmp_path / "fonts.conf")) as call:
+        font = call(findings)["Font"]
+    assert font.verdict == "pass" and font.detail.startswith("DejaVu Sans, in place of Arial")
+
+
+def prove_labs_text(text):
+    with (
+        MockScreen(60).plugged_in() as screen,
+        closing(Display(settings_with().display, screen.now)) as display,
+    ):
+        prove_drawn(display, [(Text("J"),)], text)
+
+
+def test_accents_and_punctuation_count_as_drawn(call):
+    call(prove_labs_text, "Ä ö ß é\u00a0– „“ . , ' _ e\u0301\n")
+
+
+def start_session(data, tables):
+    settings = settings_with(recording={"mode": "none"}, **tables)
+    with MockScreen(60).plugged_in():
+        run_session(enrol(data, "01", settings), settings, Guesser())
+
+
+# Linear A, which next to no font has.
+@pytest.mark.parametrize(
+    ("tables", "files", "cause"),
+    [
+        ({"display": {"font": "No Such Grotesk"}}, {}, "is not installed"),
+        ({}, {"letters": 'practice.start = ["𐘀", "A"]'}, r"does not draw 𐘀 \(U\+10600\)"),
+        ({}, {"instructions": 'rest = "𐘁 $points"'}, r"does not draw 𐘁 \(U\+10601\)"),
+        ({"display": {"foreground": 0.25}}, {}, "a shape is not drawn"),
+        ({"stimuli": {"letter_offset": 25}}, {}, r'the text "\w" is not drawn'),
+        ({"stimuli": {"letter_offset": 16}}, {}, "cut off by the window's edge"),
+    ],
+)
+def test_a_session_whose_stimuli_would_not_be_seen_is_refused_and_takes_no_id(
+    call, tmp_path, tables, files, cause
+):
+    for name, text in files.items():
+        (tmp_path / f"{name}.toml").write_text(text, encoding="utf-8")
+        tables = {"stimuli": {"folder": str(tmp_path)}}
+    with pytest.raises(TdlabError, match=cause):
+        call(start_session, tmp_path / "data", tables)
+    assert not (tmp_path / "data" / "sub-01").exists()
