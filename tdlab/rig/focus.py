@@ -8,7 +8,7 @@ from typing import Any
 from tdlab.rig.clock import Clock
 from tdlab.rig.protocol import LINGER_SECONDS
 
-NO_FOCUS = "The task's window is not in front, so keys do not count. Click on it."
+NO_FOCUS = "The task's window is not in front. Click on it."
 
 
 class Focus:

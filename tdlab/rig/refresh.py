@@ -94,8 +94,10 @@ class RefreshWatch:
         self._intervals.append(interval)
         usual = sorted(self._intervals)[WATCHED_FLIPS // 2]
         if abs(usual - frame) > TOLERANCE * frame:
-            # Flips that do not wait can come closer than the clock resolves.
-            self.period, self._last_fault = max(usual, 1e-4), flipped
+            # Flips that do not wait can come closer than the clock resolves. Those of a hidden
+            # window can take a second, and planning by that would show screens far too early.
+            self.period = min(max(usual, 1e-4), 1 / PLAUSIBLE_HZ[0])
+            self._last_fault = flipped
         else:
             self.period = frame
         if is_early or self.period != frame:
