@@ -3,8 +3,9 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import cache
 
 from tdlab.rig import lsl
 from tdlab.rig.check.readiness import essential
@@ -15,6 +16,7 @@ from tdlab.rig.markers import Markers
 from tdlab.rig.photodiode import stored_lag
 from tdlab.rig.protocol import FaultKind, FocusLost, Player, Recording, Trigger
 from tdlab.rig.recording import open_recording
+from tdlab.rig.screen import Screen
 from tdlab.rig.settings import RigSettings
 from tdlab.rig.stage import LiveStage
 from tdlab.rig.ttl import open_trigger
@@ -33,19 +35,31 @@ class LiveRig(LiveStage):
         trigger: Trigger,
         journal: Journal,
         markers: Markers,
-        recording: Recording,
+        start_recording: Callable[[], Recording],
         player: Player | None,
     ) -> None:
         super().__init__(display, keyboard.poll, player)
         self.journal = journal
         self.listeners: list[Callable[[Event], None]] = [player.observe] if player else []
-        self.needs_confirmation = recording.needs_confirmation
         self._trigger = trigger
         self._pulsed: int | None = None
         self._markers = markers
-        self._recording = recording
+        self._start_recording = cache(start_recording)
         self._focus = keyboard.focus
         self._needs_focus = False
+
+    @property
+    def _recording(self) -> Recording:
+        """Started no sooner than needed: its file would keep a refused session's ID taken."""
+        return self._start_recording()
+
+    @property
+    def needs_confirmation(self) -> bool:
+        return self._recording.needs_confirmation
+
+    def prove(self, screens: Iterable[Screen], text: str) -> None:
+        super().prove(screens, text)
+        self._start_recording()
 
     def emit(self, event: Event) -> None:
         if event.by_ttl and event.code != self._pulsed:
@@ -144,11 +158,14 @@ def live_rig(
         )
         stack.callback(journal.close)
         markers = stack.enter_context(closing(Markers(info.uid, network, info.simulated)))
-        recording = open_recording(
-            settings, session.folder, journal.launch, info.uid, markers.has_consumers
-        )
-        stack.callback(recording.close)
-        yield LiveRig(display, keyboard, trigger, journal, markers, recording, player)
+
+        def start_recording() -> Recording:
+            recording = open_recording(
+                settings, session.folder, journal.launch, info.uid, markers.has_consumers
+            )
+            return stack.enter_context(closing(recording))
+
+        yield LiveRig(display, keyboard, trigger, journal, markers, start_recording, player)
 
 
 @contextmanager

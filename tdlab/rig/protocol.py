@@ -62,10 +62,12 @@ class Stage(Protocol):
 class Rig(Stage, Protocol):
     """A stage that also marks and records."""
 
-    # Whether the experimenter must confirm that another program is recording.
-    needs_confirmation: bool
     # Called with each event, once it has gone out.
     listeners: list[Callable[[Event], None]]
+
+    @property
+    def needs_confirmation(self) -> bool:
+        """Whether the experimenter must confirm that another program is recording."""
 
     def emit(self, event: Event) -> None:
         """Send an event to the TTL line, the journal and LSL, in that order. Never raises."""

@@ -1,12 +1,14 @@
 """The check's findings on the screen and the font, and the proof that stimuli are drawn."""
 
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 
 from tdlab.errors import TdlabError
 from tdlab.letters.enrolment import enrol
 from tdlab.letters.launch import run_session
+from tdlab.rig import live
 from tdlab.rig.check.display import check_display
 from tdlab.rig.display import Display
 from tdlab.rig.proof import prove_drawn
@@ -66,8 +68,9 @@ def test_accents_and_punctuation_count_as_drawn(call):
 
 
 def start_session(data, tables):
-    settings = settings_with(recording={"mode": "none"}, **tables)
-    with MockScreen(60).plugged_in():
+    settings = settings_with(**tables)
+    started = AssertionError("the recorder was started, and its file would keep the ID taken")
+    with MockScreen(60).plugged_in(), patch.object(live, "open_recording", side_effect=started):
         run_session(enrol(data, "01", settings), settings, Guesser())
 
 
