@@ -10,6 +10,7 @@ from tdlab.errors import TdlabError
 from tdlab.letters.codes import CONTRASTS, PRACTICE
 from tdlab.restoring import played_twice
 from tdlab.rig.codes import SESSION_CODES
+from tdlab.rig.faults import faults_in
 from tdlab.settings import load_settings, with_stored
 from tdlab.store.journal import Event
 from tdlab.store.session import INFO, Session
@@ -98,12 +99,25 @@ def audit_session(
     for placement in alignment.placements:
         _check_file(audit, placement, alignment, session)
     audit.losses += played_twice(session, alignment.events)
+    _note_faults(audit, alignment.events)
     # Every path starts with the folder, which the reader knows.
     audit.losses, audit.notes = (
         [_within(session, line) for line in lines] for lines in (audit.losses, audit.notes)
     )
     audit.passed = not audit.losses
     return audit
+
+
+def _note_faults(audit: Audit, events: Sequence[Event]) -> None:
+    faults = faults_in(events)
+    if unlocked := [(block, trial) for block, trial in faults.unlocked if block]:
+        named = _few(f"block {block}, trial {trial}" for block, trial in unlocked)
+        audit.notes.append(
+            f"In {_count(unlocked, 'trial')}, flips did not keep to the screen's refresh, so the "
+            f"onsets may be a frame off: {named}."
+        )
+    for fault in (fault for fault in faults.logged if fault.overridden):
+        audit.notes.append(f"The experimenter went on despite this: {fault.reason}")
 
 
 def _check_markers(audit: Audit, alignment: Alignment) -> None:

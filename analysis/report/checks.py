@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tdlab.letters.trials import fold
+from tdlab.rig.faults import faults_in
 from tdlab.store.session import Launch, Session
 
 from ..eeg.align import align_what_fits
@@ -19,6 +20,7 @@ class SessionCheck:
     complete: int
     missed: int
     dropped_frames: int
+    unlocked: int  # trials in which flips did not keep to the refresh
     cue_seconds: list[float]
     launches: list[Launch]  # those in which a trial was played
     audit: Audit | None  # None without a recording
@@ -37,9 +39,10 @@ def check_session(
         alignment = align_what_fits(session, settings.eeg)
         is_measured = session.info.participant in measured
         audit = audit_session(session, None, alignment, settings.erp, is_measured=is_measured)
-        trials = fold(alignment.events)
+        events = alignment.events
     else:
-        trials = fold(session.events())
+        events = session.events()
+    trials = fold(events)
     complete = [trial.events for trial in trials if trial.status == "complete"]
     task, played_in = session.info.settings["task"], {trial.launch for trial in trials}
     return SessionCheck(
@@ -47,6 +50,7 @@ def check_session(
         complete=len(complete),
         missed=len(trials) - len(complete),
         dropped_frames=sum(trial.dropped_frames for trial in trials),
+        unlocked=sum(block > 0 for block, _ in faults_in(events).unlocked),
         cue_seconds=[
             events["second_pair"].time - events["cue"].time
             for events in complete

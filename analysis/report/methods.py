@@ -45,6 +45,8 @@ def _participants(results: Results) -> str:
         text += f" Stimuli were shown by PsychoPy {versions} at {rates} Hz"
         free = sum(not launch.vsync for launch in shown)
         text += f", in {free} of {len(shown)} launches paced by the clock." if free else "."
+        if unlocked := sum(check.unlocked for check in results.checks.values()):
+            text += f" In {counted(unlocked, 'trial')}, flips did not keep to the refresh."
         if results.eeg:
             lags = sum(
                 bool(check.lag_of(launch))

@@ -108,7 +108,8 @@ def _timing(check: SessionCheck) -> dict[str, str]:
     ]
     return facts | {
         "Launches": str(len(check.launches)),
-        "Refresh": "; ".join(dict.fromkeys(refreshes)),
+        "Refresh": "; ".join(dict.fromkeys(refreshes))
+        + f", but not in {counted(check.unlocked, 'trial')}" * bool(check.unlocked),
         "Display lag": "; ".join(dict.fromkeys(lags)),
         "Dropped frames": str(check.dropped_frames),
         "Cue duration": f"{median(cues):.1f} ms ({min(cues):.1f} to {max(cues):.1f})",

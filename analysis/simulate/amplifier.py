@@ -15,6 +15,7 @@ import psutil
 from tdlab.letters.rules import odds
 from tdlab.letters.settings import Probabilities
 from tdlab.rig import lsl
+from tdlab.rig.outlet import open_outlet
 from tdlab.settings import packaged
 
 from .outcomes import known_outcomes
@@ -65,7 +66,7 @@ def stream(options: argparse.Namespace) -> None:
     parent = psutil.Process(options.parent)
     pylsl = lsl.connect(options.network)
     source_id = options.source_id or f"tdlab-simulated-{options.name}-{os.getpid()}"
-    outlet = pylsl.StreamOutlet(describe(pylsl, options.name, source_id))
+    outlet, _ = open_outlet(describe(pylsl, options.name, source_id), options.network)
     markers, model = Markers(pylsl), EegModel(options.seed)
     outcomes = known_outcomes(odds(Probabilities(**packaged("config", "study")["probabilities"])))
     rate = RATE * (1 + options.drift_ppm * 1e-6)

@@ -18,7 +18,7 @@ from tdlab.store.session import Session, SessionInfo
 
 
 def enrol(
-    data: Path,
+    data: Path | str,
     participant: str,
     settings: AffectSettings,
     *,

@@ -41,12 +41,13 @@ SLACK = 0.1  # seconds by which one row's end may miss the next one's onset, as 
 TELLING_TRIALS = 20  # so many images with no rating above 7 cast doubt on a scale of 1-9
 
 
-def events_path(folder: Path, participant: str, run: int) -> Path:
-    return folder / "func" / f"sub-{bids_label(participant)}_task-affect_run-{run}_events.tsv"
+def events_path(folder: Path | str, participant: str, run: int) -> Path:
+    return Path(folder, "func", f"sub-{bids_label(participant)}_task-affect_run-{run}_events.tsv")
 
 
-def read_events(path: Path, planned: bool = False) -> list[Trial]:
+def read_events(path: Path | str, planned: bool = False) -> list[Trial]:
     """A run's trials as they were shown; or with `planned`, as designed, where the file says."""
+    path = Path(path)
     check_size(path, MAX_EVENTS_BYTES)
     required = ["onset", "duration", "trial_type", "identifier", "valence", "arousal"]
     table = read_table(path, required, optional=COLUMNS)

@@ -53,7 +53,9 @@ def run_session(session: Session, settings: AffectSettings, autoplay: bool = Fal
         play(rig, session, plan, screens, lambda line: terminal.submit(print, line, flush=True))
 
 
-def simulate_session(data: Path, participant: str, settings: AffectSettings, seed: int) -> Session:
+def simulate_session(
+    data: Path | str, participant: str, settings: AffectSettings, seed: int
+) -> Session:
     """Play a whole session on the virtual rig with an emulated scanner, and write its folder."""
     scanner = settings.scanner.model_copy(update={"emulate": True})
     session = enrol(data, participant, settings.model_copy(update={"scanner": scanner}), seed=seed)

@@ -51,7 +51,8 @@ def _check_onsets(session: Session, scan: Scan, frame: float) -> None:
                 raise differs(event.seq, f"in trial {event.trial}, {cause}")
         # A late screen is no fault of the log, as long as the log says that it was late.
         # An events file has no count of dropped frames to give back.
-        if not event.is_rebuilt and abs(error - logged.get("dropped", 0) * frame) > frame:
+        is_counted = logged.get("vsync", True) and not event.is_rebuilt
+        if is_counted and abs(error - logged.get("dropped", 0) * frame) > frame:
             cause = f"{1000 * error:+.0f} ms from its plan, which no dropped frames explain"
             raise differs(event.seq, f"the {event.name} of trial {event.trial} is {cause}")
     for number, event in enumerate(scan.volumes, 1):

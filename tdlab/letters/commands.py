@@ -1,7 +1,6 @@
 """`tdlab run`."""
 
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from tdlab.errors import TdlabError
@@ -12,11 +11,10 @@ from tdlab.letters.settings import LetterSettings
 from tdlab.letters.summary import is_finished, summarise
 from tdlab.restoring import session_to_resume
 from tdlab.rig.aftermath import conclude
-from tdlab.rig.departures import departures
+from tdlab.rig.departures import caution_if_changed
 from tdlab.rig.terminal import ask_for_id
 from tdlab.settings import load_settings
 from tdlab.store import participants
-from tdlab.store.session import Session
 
 
 def run(
@@ -67,17 +65,6 @@ def run(
             return
     else:
         session = enrol(data, participant, settings, slot=slot, pilot=pilot)
-        if not pilot:
-            _caution_if_changed(session)
+        caution_if_changed(session)
     run_session(session, settings)
     conclude(session, settings, summarise, is_finished)
-
-
-def _caution_if_changed(session: Session) -> None:
-    # Another person's damaged session.json must not keep this one from starting.
-    with suppress(TdlabError):
-        if changes := departures(session):
-            print(
-                f"CAUTION: this is not the last participant's task: {'; '.join(changes)}. If you "
-                f"forgot --config, press Escape twice, delete {session.folder}, and start again."
-            )

@@ -32,8 +32,9 @@ def summarise(session: Session) -> dict[str, str]:
             1000 * median(events[name].fields["rt"] for events in complete)
             for name in ("start_choice", "second_choice")
         )
-        cues = [1000 * (events["second_pair"].time - events["cue"].time) for events in complete]
         lines["Median RT"] = f"start {start:.0f} ms, second {second:.0f} ms"
+    timed = [events for events in complete if events["second_pair"].is_measured]
+    if cues := [1000 * (events["second_pair"].time - events["cue"].time) for events in timed]:
         lines["Cue duration"] = (
             f"median {median(cues):.1f} ms, from {min(cues):.1f} to {max(cues):.1f} "
             f"(planned {1000 * settings.timing.cue:.0f})"

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from tdlab.rig.recording_settings import EegSettings, RecordingSettings, TtlSettings
 from tdlab.settings import Section, packaged
@@ -47,6 +47,19 @@ class DisplaySettings(Section):
         return self
 
 
+class ErpChannels(Section):
+    """The part of [erp] that a session keeps, so that its audit asks for the right channels."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    sites: tuple[str, ...]
+    reference: tuple[str, ...]
+
+
+def _default_erp() -> ErpChannels:
+    return ErpChannels(**packaged("config", "erp")["erp"])
+
+
 def _default_eeg() -> EegSettings:
     return EegSettings(**packaged("config", "eeg")["eeg"])
 
@@ -56,5 +69,6 @@ class RigSettings(Section):
     display: DisplaySettings
     recording: RecordingSettings
     ttl: TtlSettings
-    # Not every stored session has this table.
+    # Not every stored session has these tables.
     eeg: EegSettings = Field(default_factory=_default_eeg)
+    erp: ErpChannels = Field(default_factory=_default_erp)

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tdlab.affect.events import events_path, read_events
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.replay import verify
 from tdlab.affect.settings import AffectSettings, load_design
@@ -86,6 +87,7 @@ def test_a_scanned_person_is_known_by_their_session_and_not_their_folder(tmp_pat
 
 def test_a_path_may_be_a_string(original, tmp_path):
     runs = find_events(str(original))[0]["01"]
+    assert read_events(str(events_path(f"{original}/sub-01", "01", 1)))
     as_strings = analyse_physiology({"01": [str(run) for run in runs]}, jobs=1)
     assert as_strings.responses.equals(analyse_physiology({"01": runs}, jobs=1).responses)
     options = DecodeOptions(f"{original}/derivatives/fmriprep", f"{original}/derivatives/masks")

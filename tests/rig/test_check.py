@@ -31,7 +31,7 @@ def test_the_command_reports_each_part_and_fails_for_a_screen_without_vsync(tmp_
     assert verdicts == {
         "Refresh": "FAIL",
         "Display lag": "note",
-        **dict.fromkeys([*passing, "Markers", "TTL", "Disk"], "pass"),
+        **dict.fromkeys([*passing, "Font", "Markers", "TTL", "Disk"], "pass"),
     }, result.stdout
     assert "SIMULATED" in result.stdout
     assert (result.returncode, result.stderr.splitlines()[-1]) == (1, "Not ready: refresh.")
