@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Literal
 
 from tdlab.errors import TdlabError, killed
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import run_session
-from tdlab.letters.settings import LetterSettings
-from tdlab.letters.summary import is_finished, summarise
 from tdlab.rig import lsl
-from tdlab.rig.aftermath import conclude
-from tdlab.rig.xvfb import some_screen
+from tdlab.rig.display.xvfb import some_screen
+from tdlab.session.aftermath import conclude
 from tdlab.settings import load_settings
 from tdlab.store.launch import new_uid
 from tdlab.store.session import Session, open_session
+from tdlab.task.enrolment import enrol
+from tdlab.task.play.launch import run_session
+from tdlab.task.play.summary import is_finished, summarise
+from tdlab.task.settings import LetterSettings
 
 from .output import holding_empty
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tdlab.errors import TdlabError
-from tdlab.letters.counterbalancing import SLOTS
-from tdlab.letters.settings import Probabilities
 from tdlab.settings import validate
 from tdlab.store.participants import counting_order
 from tdlab.store.session import INFO, Session
 from tdlab.store.study import Sources, Study, doubled_slots, open_study, renamed
+from tdlab.task.counterbalancing import SLOTS
+from tdlab.task.settings import Probabilities
 
 
 def open_group(given: Sources, mixed_probabilities: bool, beside: Iterable[Path] = ()) -> Study:

@@ -22,16 +22,21 @@ from threadpoolctl import threadpool_limits
 
 from tdlab.affect.events import events_path, write_events
 from tdlab.affect.settings import load_design
-from tdlab.analysis.affect import bold
-from tdlab.analysis.affect.betas import HIGH_PASS_HZ, lss_weights, model_events, percent_betas
 from tdlab.analysis.affect.control import fit_control
 from tdlab.analysis.affect.dataset import BOLD, RunFiles
-from tdlab.analysis.affect.qiteration import fit_q
+from tdlab.analysis.affect.decode import bold
+from tdlab.analysis.affect.decode.betas import (
+    HIGH_PASS_HZ,
+    lss_weights,
+    model_events,
+    percent_betas,
+)
 from tdlab.analysis.affect.simulate import made_up_runs
-from tdlab.analysis.affect.simulate_bold import TR, frame_times, write_masks
-from tdlab.analysis.affect.simulate_steps import simulate_people
+from tdlab.analysis.affect.simulate.bold import TR, frame_times, write_masks
+from tdlab.analysis.affect.simulate.steps import simulate_people
 from tdlab.analysis.affect.steps import steps_table
 from tdlab.analysis.affect.values import GAMMAS, FitOptions, bin_actions, recall_transitions
+from tdlab.analysis.affect.values.qiteration import fit_q
 
 PEOPLE, PEER_PEOPLE = 40, 4
 PEER_EVENTS = 3

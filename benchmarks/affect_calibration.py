@@ -15,14 +15,14 @@ import numpy as np
 from scipy.stats import binom
 
 from tdlab.affect.settings import load_design
-from tdlab.analysis.affect.betas import lss_weights, model_events
 from tdlab.analysis.affect.control import advantage_tests, poster_tests
+from tdlab.analysis.affect.control.discount import identify_discount
 from tdlab.analysis.affect.decode import decode_study
-from tdlab.analysis.affect.decoding import Induction, RunBetas, decode_steps
-from tdlab.analysis.affect.discount import identify_discount
+from tdlab.analysis.affect.decode.betas import lss_weights, model_events
+from tdlab.analysis.affect.decode.classifier import Induction, RunBetas, decode_steps
 from tdlab.analysis.affect.simulate import made_up_runs, simulate_scans
-from tdlab.analysis.affect.simulate_bold import Brain, frame_times
-from tdlab.analysis.affect.simulate_steps import Dynamics, simulate_people
+from tdlab.analysis.affect.simulate.bold import Brain, frame_times
+from tdlab.analysis.affect.simulate.steps import Dynamics, simulate_people
 from tdlab.analysis.affect.steps import Person
 from tdlab.analysis.affect.tracking import ALPHA, tracking_vs_watch, verdict_of
 from tdlab.analysis.affect.values import ACTION_SIZES, FitOptions, score_people

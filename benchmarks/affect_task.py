@@ -25,10 +25,10 @@ from tdlab.affect.norms import made_up_norms
 from tdlab.affect.scans import scans_of
 from tdlab.affect.settings import load_design
 from tdlab.analysis.affect.physiology import read_physiology
-from tdlab.analysis.affect.physiology_responses import trial_responses
-from tdlab.analysis.affect.physiology_simulation import simulate_physiology
+from tdlab.analysis.affect.physiology.responses import trial_responses
+from tdlab.analysis.affect.simulate.physiology import simulate_physiology
 from tdlab.rig import lsl
-from tdlab.rig.xvfb import some_screen
+from tdlab.rig.display.xvfb import some_screen
 from tdlab.store.session import open_session
 
 CONFIG = """

@@ -18,11 +18,11 @@ import choices_peers as peers
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from tdlab.analysis.choices.estimation import Likelihood
 from tdlab.analysis.choices.fitting import fit
+from tdlab.analysis.choices.fitting.estimation import Likelihood
+from tdlab.analysis.choices.fitting.search import STARTS
 from tdlab.analysis.choices.models import MODELS
-from tdlab.analysis.choices.plan import draw_people
-from tdlab.analysis.choices.scoring import STARTS
+from tdlab.analysis.choices.planning import draw_people
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.analysis.simulate.study import simulate_study
 from tdlab.store.journal import JOURNAL

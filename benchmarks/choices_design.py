@@ -12,8 +12,8 @@ from importlib import resources
 from pathlib import Path
 
 from tdlab.analysis.choices.power import power
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.settings import LetterSettings
 
 RIVALS = ("q-learning", "sarsa")
 SETTINGS = """[task]

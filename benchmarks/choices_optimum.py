@@ -8,10 +8,10 @@ import time
 import choices_peers as peers
 import numpy as np
 
-from tdlab.analysis.choices.estimation import Likelihood
 from tdlab.analysis.choices.fitting import fit
+from tdlab.analysis.choices.fitting.estimation import Likelihood
+from tdlab.analysis.choices.fitting.search import STARTS
 from tdlab.analysis.choices.models import MODELS, PAPER_MODELS
-from tdlab.analysis.choices.scoring import STARTS
 from tdlab.analysis.choices.simulation import simulate_runs
 
 PEOPLE_A_MODEL = 100

@@ -79,10 +79,10 @@ SCANS = sizes("bold", (1, 4, 40), "{} × 2 runs, small BOLD")
 SIMULATE = "simulate --participants {people} --config {config} --data {out}"
 SIMULATE_STUDY = "simulate_study(out, {people}, config={config}"
 COMMANDS = {
-    "status": Timed("status --data {data}", "status", "status(data={data})", PEOPLE),
+    "status": Timed("status --data {data}", "commands.status", "status(data={data})", PEOPLE),
     "replay --verify": Timed(
         "replay {session} --verify",
-        "letters.replay",
+        "task.replay",
         "verify(open_session({session}))",
         ONE_SESSION,
     ),

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from tdlab.rig import lsl
-from tdlab.rig.xvfb import xvfb
+from tdlab.rig.display.xvfb import xvfb
 from tests.rig.connectors import CONNECTORS, WAVE_MICROVOLTS, rehearse
 
 

@@ -17,17 +17,16 @@ from scipy import signal
 from tdlab.analysis.choices.fitting import fit
 from tdlab.analysis.choices.models import MODELS, PAPER_MODELS
 from tdlab.analysis.choices.simulation import simulate_runs
+from tdlab.analysis.contrasts import KEPT, cell_means, differences, epoch_rows
 from tdlab.analysis.eeg.clean import channel_info, clean
-from tdlab.analysis.eeg.contrasts import cell_means, differences, epoch_rows
-from tdlab.analysis.eeg.epochs import cut
-from tdlab.analysis.eeg.erp_settings import ErpSettings
-from tdlab.analysis.eeg.group_tests import anovas, t_tests
-from tdlab.analysis.eeg.quality import KEPT
-from tdlab.analysis.eeg.regression import regress_trials
+from tdlab.analysis.eeg.clean.epochs import cut
+from tdlab.analysis.eeg.erp.group_tests import anovas, t_tests
+from tdlab.analysis.eeg.join.regression import regress_trials
+from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.analysis.parallel import progress
-from tdlab.letters.rules import odds
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.rules import odds
+from tdlab.task.settings import LetterSettings
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ERP = load_settings(ErpSettings).erp.model_copy(update={"reference": ("P7", "P8")})

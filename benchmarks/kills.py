@@ -23,20 +23,20 @@ from itertools import takewhile
 from pathlib import Path
 from unittest.mock import patch
 
+from tdlab.commands import run as commands
 from tdlab.errors import TdlabError
-from tdlab.letters import commands
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import play
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.trials import fold
-from tdlab.letters.verification import verify
-from tdlab.restoring import played_twice
-from tdlab.rig.markers import EVENTS
+from tdlab.rig.markers.outlets import EVENTS
 from tdlab.rig.virtual import virtual_rig
-from tdlab.rig.xdf import XdfWriter
+from tdlab.session.restoring import played_twice
 from tdlab.store.journal import JOURNAL
 from tdlab.store.session import open_session
+from tdlab.store.xdf.writer import XdfWriter
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import play
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.trials import fold
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.eeg.amplifiers import header

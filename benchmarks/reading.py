@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from tdlab.analysis.eeg.align import align
 from tdlab.analysis.simulate.recording import write_recording
 from tdlab.analysis.simulate.signal import CHANNELS
-from tdlab.rig.xdf import XdfWriter
+from tdlab.store.xdf.writer import XdfWriter
 
 # The recordings of known timing are the tests' own.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))

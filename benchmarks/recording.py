@@ -24,10 +24,11 @@ import psutil
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.session import Guesser, row, settings_with
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import run_session
-from tdlab.rig import lsl, ttl
-from tdlab.rig.xvfb import xvfb
+from tdlab.rig import lsl
+from tdlab.rig.display.xvfb import xvfb
+from tdlab.rig.markers import ttl
+from tdlab.task.enrolment import enrol
+from tdlab.task.play.launch import run_session
 from tests.rig.bench import Bench, read
 from tests.rig.sender import start_sender
 

@@ -17,17 +17,18 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import play, simulate_session
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.screens import Screens
-from tdlab.letters.settings import LetterSettings
-from tdlab.rig import keyboard, lsl
+from tdlab.rig import lsl
+from tdlab.rig.display.xvfb import xvfb
+from tdlab.rig.input import keyboard
 from tdlab.rig.live import live_rig
-from tdlab.rig.xvfb import xvfb
 from tdlab.settings import load_settings
 from tdlab.store.journal import Event
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol
+from tdlab.task.play.launch import play, simulate_session
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.screens import Screens
+from tdlab.task.settings import LetterSettings
 
 ONSETS, PRESSES, LONG_SESSION = 600, 100, 8000
 
@@ -156,7 +157,7 @@ def press_keys(times):
 
 def reaction_times(data):
     """Another process presses the keys through X, and notes when, on LSL's clock."""
-    from tdlab.rig.display import Display
+    from tdlab.rig.display.window import Display
     from tdlab.rig.stage import LiveStage
 
     here, there = multiprocessing.Pipe()

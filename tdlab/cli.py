@@ -12,19 +12,19 @@ from tdlab.errors import OUT_OF_MEMORY, TdlabError, is_out_of_memory
 
 COMMANDS = {
     "Sessions": [
-        ("run", "letters.commands", "Run the letter task."),
-        ("status", "status", "List who has been run, and in which slot."),
-        ("exclude", "status", "Leave a person out and free their slot."),
-        ("rename", "rename", "Give a session another ID."),
-        ("replay", "replay_command", "Show a session again, or verify its log."),
+        ("run", "commands.run", "Run the letter task."),
+        ("status", "commands.status", "List who has been run, and in which slot."),
+        ("exclude", "commands.status", "Leave a person out and free their slot."),
+        ("rename", "commands.rename", "Give a session another ID."),
+        ("replay", "commands.replay", "Show a session again, or verify its log."),
         ("check", "rig.check.command", "Check that this rig is ready."),
-        ("defaults", "defaults_command", "Copy out the default settings and stimuli."),
-        ("audit", "analysis.eeg.audit_command", "Match a session's recording to its journal."),
+        ("defaults", "commands.defaults", "Copy out the default settings and stimuli."),
+        ("audit", "analysis.eeg.audit.command", "Match a session's recording to its journal."),
     ],
     "Analysis": [
         ("fit", "analysis.choices.commands", "Fit learning models to the choices."),
         ("behavior", "analysis.report.commands", "Run the paper's behavioural analysis."),
-        ("erp", "analysis.eeg.commands", "Clean the EEG and measure the FRN."),
+        ("erp", "analysis.eeg.command", "Clean the EEG and measure the FRN."),
         ("report", "analysis.report.commands", "Write the whole analysis as one page."),
         ("export", "analysis.report.commands", "Export a study as BIDS."),
     ],

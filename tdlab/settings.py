@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import read_text
+from tdlab.files import read_text
 
 DEFAULTS = ("study", "rig", "recording", "eeg", "erp", "affect")
 MAX_TOML_BYTES = 1_000_000

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tdlab.rig import lsl
-from tdlab.rig.xvfb import xvfb as start_xvfb
+from tdlab.rig.display.xvfb import xvfb as start_xvfb
 
 settings.register_profile(
     "seeded",

@@ -17,8 +17,9 @@ from unittest.mock import patch
 
 import pytest
 
-from tdlab.rig import keyboard, lsl
-from tdlab.rig.xvfb import xvfb
+from tdlab.rig import lsl
+from tdlab.rig.display.xvfb import xvfb
+from tdlab.rig.input import keyboard
 
 UNPACED_SECONDS = 0.002
 CENTRE_PIXELS = 48

@@ -69,8 +69,8 @@ def test_the_examples_on_a_page_run_in_order(page, study, tmp_path, monkeypatch)
 
 
 def check_settings(text, file):
-    from tdlab.letters.settings import LetterSettings
     from tdlab.settings import load_settings
+    from tdlab.task.settings import LetterSettings
 
     file.write_text(text, encoding="utf-8")
     load_settings(LetterSettings, file)

@@ -8,11 +8,11 @@ import pytest
 
 from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.eeg.audit import audit_session
-from tdlab.analysis.eeg.settings import ReadingSettings
-from tdlab.letters.enrolment import resumed_settings
-from tdlab.letters.replay import frames, verify
+from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.session import open_session
+from tdlab.task.enrolment import resumed_settings
+from tdlab.task.replay import frames, verify
 
 STORED = Path(__file__).parent / "fixtures" / "format-1" / "letters"
 

@@ -25,8 +25,8 @@ import pytest
 from tdlab.affect.design import Image, Phase, Trial
 from tdlab.affect.events import write_events
 from tdlab.errors import TdlabError
-from tdlab.rig.xdf import XdfWriter
 from tdlab.store.session import open_session
+from tdlab.store.xdf.writer import XdfWriter
 
 resource = pytest.importorskip("resource", reason="caps need POSIX")
 
@@ -115,7 +115,7 @@ def test_the_caps_stop_work_that_is_not_refused(refusal):
 
 
 def stored_lag(path):
-    from tdlab.rig import photodiode
+    from tdlab.rig.display import photodiode
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(photodiode, "store_path", lambda: path)
@@ -123,9 +123,9 @@ def stored_lag(path):
 
 
 def stimuli(path):
-    from tdlab.letters.settings import LetterSettings
-    from tdlab.letters.stimuli import load_stimuli
     from tdlab.settings import load_settings
+    from tdlab.task.settings import LetterSettings
+    from tdlab.task.stimuli import load_stimuli
 
     config = path.with_name("lab.toml")
     config.write_text('[stimuli]\nfolder = "."\n')
@@ -137,7 +137,7 @@ def exclusion(path):
 
 
 def physiology(path):
-    from tdlab.analysis.affect.physiology_signals import read_bids_physiology
+    from tdlab.analysis.affect.physiology.signals import read_bids_physiology
 
     read_bids_physiology(path.with_name("sub-01_physio.tsv.gz"))
 
@@ -184,7 +184,7 @@ FILES = [
     ("norms.csv", 5 * MB, "tdlab.affect.norms:read_norms"),
     ("events.tsv", 2 * MB, "tdlab.affect.events:read_events"),
     ("steps.csv", 100 * MB, "affect fit steps.csv --out out"),
-    ("bold.json", 10 * MB, "tdlab.analysis.affect.bold:read_sidecar"),
+    ("bold.json", 10 * MB, "tdlab.analysis.affect.decode.bold:read_sidecar"),
     ("sub-01_physio.json", MB, physiology),
 ]
 
@@ -407,7 +407,7 @@ def test_too_many_values_to_load_are_refused(refusal, folder):
 
 
 def place_triggers(path, count):
-    from tdlab.analysis.eeg.by_codes import place_by_codes
+    from tdlab.analysis.eeg.align.by_codes import place_by_codes
     from tdlab.analysis.eeg.read import read_recording
 
     events, opened = open_session(SESSIONS / "letters").events(), read_recording(path)
@@ -444,7 +444,8 @@ def betas(folder, shape, trials):
     """Take a run whose BOLD file is a header alone as far as it goes."""
     import nibabel
 
-    from tdlab.analysis.affect import bold, dataset, decode
+    from tdlab.analysis.affect import dataset, decode
+    from tdlab.analysis.affect.decode import bold
 
     run = dataset.RunFiles(folder / "events.tsv", folder / "sub-01_desc-preproc_bold.nii")
     header = nibabel.Nifti1Header()
@@ -493,7 +494,7 @@ def test_physiology_recorded_at_a_rate_past_the_limit_is_refused(refusal, folder
         writer.add_samples(markers, [e.time for e in events], [[e.line()] for e in events])
         signal = writer.add_stream(stream_header(rate=10**9, more="<type>EDA</type>"))
         writer.add_samples(signal, [0.0], np.zeros((1, 1)))
-    reader = "tdlab.analysis.affect.physiology_recording:read_session_physiology"
+    reader = "tdlab.analysis.affect.physiology.recorded:read_session_physiology"
     run = session.folder / "func" / "sub-01_task-affect_run-1_events.tsv"
     assert "limit of 20,000,000 samples" in refusal(reader, run)
 

@@ -11,26 +11,26 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tdlab import restoring
 from tdlab.affect import commands as affect_commands
 from tdlab.affect import launch as affect_launch
 from tdlab.affect.scans import scans_of
 from tdlab.affect.verification import verify as verify_affect
 from tdlab.analysis.eeg.align import align
 from tdlab.cli import main
+from tdlab.commands import run as commands
 from tdlab.errors import TdlabError
-from tdlab.letters import commands
-from tdlab.letters.design import Design
-from tdlab.letters.launch import play, simulate_session
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.summary import summarise
-from tdlab.letters.trials import fold
-from tdlab.letters.verification import verify
-from tdlab.restoring import played_twice, restore_journal
 from tdlab.rig.virtual import virtual_rig
+from tdlab.session import restoring
+from tdlab.session.restoring import played_twice, restore_journal
 from tdlab.store.journal import JOURNAL, write_journal
 from tdlab.store.participants import held
 from tdlab.store.session import INFO, INFO_COPY, open_session
+from tdlab.task.design import Design
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import play, simulate_session
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.summary import summarise
+from tdlab.task.trials import fold
 from tests.affect import scanning
 from tests.eeg.amplifiers import Amplifier, find, play_session, record_by_ttl, write_xdf
 from tests.letters.people import Guesser, settings_with

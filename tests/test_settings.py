@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdlab.errors import TdlabError
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.settings import LetterSettings
 
 
 @pytest.fixture

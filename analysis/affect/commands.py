@@ -115,7 +115,7 @@ def simulate(
     from tdlab.affect.settings import load_design
 
     from .simulate import simulate_scans, simulate_steps
-    from .simulate_steps import Dynamics
+    from .simulate.steps import Dynamics
 
     if not bold and (events or signal != 1):
         raise TdlabError("--events and --signal shape simulated scans: add --bold.")
@@ -180,7 +180,7 @@ def decode(
 
 
 def _print_decoding(decoding: "Decoding") -> None:
-    from .accuracy import accuracy_findings
+    from .decode.accuracy import accuracy_findings
 
     print(f"Decoded {len(decoding.people)} {'SIMULATED ' * decoding.simulated}people.")
     for finding in accuracy_findings(decoding.accuracy):
@@ -234,7 +234,7 @@ def report(
 
 def demo(out: Path) -> None:
     """Play a short pilot, then simulate scans and take them through to a report, all in `out`."""
-    from tdlab.rig.xvfb import some_screen
+    from tdlab.rig.display.xvfb import some_screen
 
     with _extra():  # before the pilot, not after it
         for module in EXTRA_MODULES:

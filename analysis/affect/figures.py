@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..report.style import BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure
 from ..statistics import paired_t
-from .accuracy import CHANCE
+from ..style import BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure
 from .control import ControlResult
+from .decode.accuracy import CHANCE
 from .steps import CONDITIONS, N_STEPS
 from .values import advantage, by_gamma
 

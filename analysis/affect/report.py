@@ -22,10 +22,10 @@ from ..report.page import (
     number_text,
     write_page,
 )
-from ..report.style import save_figure
+from ..style import save_figure
 from . import control, figures
-from .accuracy import accuracy_findings
 from .control import ControlResult, fit_control
+from .decode.accuracy import accuracy_findings
 from .steps import STEPS
 from .tracking import ALPHA
 from .values import FitOptions
@@ -184,7 +184,7 @@ def _decoding(folder: Path, accuracy: pd.DataFrame, drawn: _Figures) -> Section:
     )
     blocks: list[Block] = [drawn.add(figures.accuracy_figure(sources), "accuracy", caption)]
     if files := sorted(folder.glob("encoding/mean_*.nii.gz"), reverse=True):
-        from .bold import read_map
+        from .decode.bold import read_map
 
         maps = {file.name.removeprefix("mean_").partition(".")[0]: read_map(file) for file in files}
         caption = (

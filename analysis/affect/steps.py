@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import check_size, read_text
+from tdlab.files import check_size, read_text
 from tdlab.store.study import Exclusions
 from tdlab.store.tables import read_table
 

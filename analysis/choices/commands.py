@@ -83,7 +83,7 @@ def fit(
         jobs: How many threads (default: one a core).
     """
     from . import fitting
-    from .result import OUTPUTS
+    from .fitting.result import OUTPUTS
 
     # Reading makes an object for each event, and each collection that they set off would go
     # through all that the libraries hold.
@@ -95,7 +95,7 @@ def fit(
         )
         files = result.write(out)
         if not no_figures:
-            from .figures import save_learning_curves
+            from .fitting.figures import save_learning_curves
 
             files += save_learning_curves(result, out)
     print(fit_text(result))
@@ -126,7 +126,7 @@ def recover(
         jobs: How many processes (default: one a core).
         dask: The address of a Dask scheduler to run on.
     """
-    from ..report.style import save_figure
+    from ..style import save_figure
     from . import recovery
     from .planning_figures import confusion_figure, recovery_figure
 
@@ -177,7 +177,7 @@ def power(
         jobs: How many processes (default: one a core).
         dask: The address of a Dask scheduler to run on.
     """
-    from ..report.style import save_figure
+    from ..style import save_figure
     from . import power as planning
     from .planning_figures import power_figure
 

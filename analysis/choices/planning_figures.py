@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator, PercentFormatter
 
-from ..report.style import GREY, new_figure
-from .figures import model_colour
+from ..style import GREY, new_figure
+from .fitting.figures import model_colour
 
 if TYPE_CHECKING:
     from .power import Power

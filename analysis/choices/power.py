@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.settings import LetterSettings
 
-from ..eeg.power import frn_power
 from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from .choice import Choice, Floats
-from .comparison import ruled_out
 from .fitting import Models
+from .fitting.comparison import ruled_out
+from .frn_power import frn_power
 from .models import PAPER_MODELS, check_names, check_value, find_models
-from .plan import Plan, check_size, draw_people
+from .planning import Plan, check_size, draw_people
 
 PEOPLE = (13, 25, 50, 100, 200)
 STUDIES = 1000

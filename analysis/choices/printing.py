@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .fitting.result import Fit
     from .power import Power
     from .recovery import Recovery
-    from .result import Fit
 
 #: A larger study's people are listed in fits.csv only.
 PEOPLE_LISTED = 20

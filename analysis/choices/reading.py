@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.letters.trials import fold
 from tdlab.store.participants import counting_order, identity
 from tdlab.store.session import INFO, Session
 from tdlab.store.study import (
@@ -20,6 +19,7 @@ from tdlab.store.study import (
     sessions_in,
 )
 from tdlab.store.tables import Table, read_table
+from tdlab.task.trials import fold
 
 from ..parallel import progress
 from ..study import notes_on, open_group

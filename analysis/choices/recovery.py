@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.settings import LetterSettings
 
 from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from .choice import Choice
-from .comparison import compare
 from .fitting import Method, Models
+from .fitting.comparison import compare
 from .models import PAPER_MODELS, find_models
-from .plan import Plan, check_size, draw_people
+from .planning import Plan, check_size, draw_people
 
 TABLES = ("recovery.csv", "recovery_estimates.csv", "confusion.csv")
 OUTPUTS = Outputs([*TABLES, "recovery.png", "recovery.pdf", "confusion.png", "confusion.pdf"])

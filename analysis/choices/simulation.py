@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from tdlab.errors import TdlabError
-from tdlab.letters.rules import odds
-from tdlab.letters.settings import LetterSettings, Probabilities
 from tdlab.settings import load_settings
+from tdlab.task.rules import odds
+from tdlab.task.settings import LetterSettings, Probabilities
 
 from .choice import Choice, Floats, check_choice, draw_noise
 from .kernels import blank_values, compiled_play

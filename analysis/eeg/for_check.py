@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from tdlab.errors import TdlabError
-from tdlab.rig.markers import CODES
-from tdlab.rig.photodiode import FLASH_CODE, MIN_FLASHES, Light
+from tdlab.rig.display.photodiode import FLASH_CODE, MIN_FLASHES, Light
+from tdlab.rig.markers.outlets import CODES
+from tdlab.rig.settings import EegSettings
 from tdlab.settings import load_settings
 
-from .by_codes import HALF
-from .erp_settings import ErpSettings
+from .align.by_codes import HALF
 from .read import read_recording
-from .settings import EegSettings
-from .streams import LslRecording
+from .read.streams import LslRecording
+from .settings import ErpSettings
 
 
 def needed_channels(config: Path | None) -> list[str]:

@@ -1,10 +1,104 @@
-"""How recordings are read. config/eeg.toml explains each setting."""
+"""Settings of the ERP analysis. config/erp.toml explains each."""
 
-from tdlab.rig.recording_settings import EegSettings
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, Field, model_validator
+
+from tdlab.errors import TdlabError
+from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import Section
+from tdlab.store.participants import PersonFolder, person_folders, whom
+from tdlab.store.session import Session
+from tdlab.store.study import data_folders
 
-__all__ = ["EegSettings", "ReadingSettings"]
+# Every recording's epochs are put on the paper's time grid, so that amplifiers can be mixed.
+RATE = 250.0
 
 
-class ReadingSettings(Section):
-    eeg: EegSettings
+def _spelled(typed: tuple[str, ...]) -> tuple[str, ...]:
+    """Each name once, in the case that recordings are given: Fp1, FCz, AFF1h, VEOG."""
+    upper = (name.strip().upper() for name in typed)
+    names = (re.sub(r"(?<=F)P|Z|(?<=\d)H", lambda small: small[0].lower(), name) for name in upper)
+    return tuple(dict.fromkeys(names))
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[tuple[str, ...], AfterValidator(_spelled)]
+
+
+class Erp(Section):
+    highpass: Annotated[float, Field(ge=0.01, le=2)]
+    lowpass: Annotated[float, Field(ge=8, le=100)]
+    epoch: tuple[Annotated[float, Field(ge=-2, le=-0.02)], Annotated[float, Field(gt=0, le=3)]]
+    window: tuple[float, float]
+    sites: Annotated[Names, Field(min_length=1)]
+    reference: Annotated[Names, Field(min_length=1)]
+    ica: bool
+    reject_microvolts: Annotated[float, Field(ge=10)]
+    min_kept: Share
+    max_bad_channels: Share
+    min_trials: Annotated[int, Field(ge=1)]
+    permutations: Annotated[int, Field(ge=100, le=100_000)]
+    compact_epochs: bool
+    bad_channels: dict[str, Names]
+
+    @model_validator(mode="after")
+    def _window_lies_in_the_epoch(self) -> Self:
+        start, end = self.window
+        if not (0 <= start < end <= self.epoch[1] and self.in_window.any()):
+            raise ValueError(
+                f"window must run forwards between the onset and the epoch's end at "
+                f"{self.epoch[1]:g}, in seconds (it is [{start:g}, {end:g}])"
+            )
+        if both := set(self.sites) & set(self.reference):
+            raise ValueError(f"{min(both)} cannot be both a site and the reference")
+        return self
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """Seconds from the onset, for each sample of an epoch."""
+        first, last = (round(seconds * RATE) for seconds in self.epoch)
+        return np.arange(first, last + 1) / RATE
+
+    @property
+    def in_window(self) -> NDArray[np.bool_]:
+        """Which samples make the measure. Both ends count, as in MNE."""
+        return (self.times >= self.window[0]) & (self.times <= self.window[1])
+
+    def bad_channels_of(self, participant: str) -> list[str]:
+        """Those that the settings name, once `with_own_ids` has settled whom they mean."""
+        return sorted(set(self.bad_channels.get(participant, ())))
+
+
+class ErpSettings(ReadingSettings):
+    erp: Erp
+
+
+def with_own_ids(
+    settings: ErpSettings, sessions: Sequence[Session], config: Path | str | None
+) -> ErpSettings:
+    """The settings, with `bad_channels` under the IDs that these people's sessions have."""
+    if not settings.erp.bad_channels:
+        return settings
+    analysed = [PersonFolder.of(session) for session in sessions]
+    # A name may mean someone who is not analysed now, and must not then fall to a namesake.
+    folders = dict.fromkeys(data for session in sessions for data in data_folders(session))
+    everyone = [*analysed, *(person for data in folders for person in person_folders(data))]
+    named: dict[str, tuple[str, ...]] = {}
+    for typed, channels in settings.erp.bad_channels.items():
+        try:
+            meant = whom(typed, everyone)
+        except TdlabError as error:
+            raise TdlabError(f"{config}: in erp.bad_channels, {error}") from None
+        # A mistyped ID would leave a bad channel in. One person alone may use a study's settings.
+        if meant is None and len(sessions) > 1:
+            raise TdlabError(f"{config}: erp.bad_channels names {typed}, who is not in the study.")
+        for person in filter(meant.is_same, analysed) if meant else ():
+            named[person.participant] = (*named.get(person.participant, ()), *channels)
+    erp = settings.erp.model_copy(update={"bad_channels": named})
+    return settings.model_copy(update={"erp": erp})

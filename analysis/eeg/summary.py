@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.table import Table
 
 from ..study import notes_on
-from .model_fits import ModelFits
-from .regression import Regression
-from .result import ErpResult
+from .erp.result import ErpResult
+from .join.model_fits import ModelFits
+from .join.regression import Regression
 
 
 def print_result(result: ErpResult) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, Self
 
 from tdlab.errors import TdlabError
-from tdlab.letters.trials import Trial, fold
 from tdlab.rig.amplifier.faults import Fault
 from tdlab.store.session import Session
+from tdlab.task.trials import Trial, fold
 
 from .align import Alignment, Onset
-from .bad_channels import FAULTY_SHARE
-from .recording import Recording
+from .read.recording import Recording
+from .read.signal_faults import FAULTY_SHARE
 
 EPOCHED = ("cue", "feedback")
 

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from tdlab.words import MODEL_NAMES
+
 from ..choices.behavior import Behavior
-from .style import BLUE, GREEN, GREY, VERMILION, new_figure
-from .words import MODEL_NAMES
+from ..style import BLUE, GREEN, GREY, VERMILION, new_figure
 
 # The shapes are the paper's.
 MARKERS = {"q-learning": ("o", BLUE), "sarsa": ("^", VERMILION), "actor-critic": ("s", GREEN)}

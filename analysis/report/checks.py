@@ -4,14 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from tdlab.letters.trials import fold
 from tdlab.rig.faults import faults_in
 from tdlab.store.session import Launch, Session
+from tdlab.task.trials import fold
 
 from ..eeg.align import align_what_fits
 from ..eeg.audit import Audit, audit_session
-from ..eeg.erp_settings import ErpSettings
 from ..eeg.read import is_recorded
+from ..eeg.settings import ErpSettings
 
 
 @dataclass(frozen=True)

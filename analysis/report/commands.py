@@ -37,12 +37,13 @@ def behavior(
     jobs
         How many models to fit at once. Default: one a core.
     """
+    from tdlab.words import people
+
     from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
+    from ..style import save_figure
     from . import tables
     from .bars import accuracy_figure
     from .page import Table
-    from .style import save_figure
-    from .words import people
 
     with OUTPUTS.replacing(out, [data]):
         result = analyse_behavior(
@@ -134,8 +135,9 @@ def export(
     jobs
         How many people to export at once. Default: one a core.
     """
+    from tdlab.words import people
+
     from .export import export_bids
-    from .words import people
 
     table = export_bids(data, out, config=config, line_frequency=line_frequency, jobs=jobs)
     for person in table[table.note != ""].itertuples():

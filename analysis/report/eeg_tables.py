@@ -1,11 +1,12 @@
 """The EEG's tables, under the headings that a reader knows."""
 
-from ..eeg.model_fits import ModelFits
-from ..eeg.regression import ALPHA, Regression
-from ..eeg.result import ErpResult
+from tdlab.words import MODEL_NAMES, span_ms
+
+from ..eeg.erp.result import ErpResult
+from ..eeg.join.model_fits import ModelFits
+from ..eeg.join.regression import ALPHA, Regression
 from .page import Block, Notice, Table, number_text
 from .tables import HALVES, headed, without
-from .words import MODEL_NAMES, span_ms
 
 
 def frn_table(result: ErpResult) -> Table:

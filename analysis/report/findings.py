@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from tdlab.store.participants import counting_order
+from tdlab.words import listed, people, span_ms, spelled
 
 from ..choices.behavior import Behavior
-from ..eeg.contrasts import NEXT_CHOICE
-from ..eeg.result import ErpResult
+from ..contrasts import NEXT_CHOICE
+from ..eeg.erp.result import ErpResult
 from ..study import is_matched
 from .claims import Claim, Effect, effect
 from .page import Finding
 from .results import Results
-from .words import listed, people, span_ms, spelled
 
 PAPER_PEOPLE = 13
 

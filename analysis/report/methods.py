@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from importlib.metadata import version
 
 from tdlab.store.session import Session
+from tdlab.words import counted, listed, people
 
 from ..choices.parameters import ALPHA, GAMMA
 from .results import Results
-from .words import counted, listed, people
 
 LIBRARIES = {"tdlab": "tdlab", "mne": "MNE-Python", "numpy": "NumPy", "scipy": "SciPy"}
 

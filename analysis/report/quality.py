@@ -6,13 +6,14 @@ from statistics import median
 
 import pandas as pd
 
+from tdlab.words import counted
+
 from ..eeg.audit import Audit
-from ..eeg.quality import Quality
+from ..eeg.clean.quality import Quality
 from .checks import SessionCheck
 from .page import Block, Bullets, Facts, Notice, Picture, Section, Table, number_text
 from .results import Results
 from .tables import parameter_table
-from .words import counted
 
 
 def quality_section(results: Results, pictures: Mapping[str, Path]) -> Section:

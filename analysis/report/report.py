@@ -9,18 +9,18 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from tdlab.store.study import Sources
+from tdlab.words import counted
 
-from ..choices.figures import PEOPLE_A_PAGE, learning_curves
+from ..choices.fitting.figures import PEOPLE_A_PAGE, learning_curves
 from ..output import Outputs
 from ..parallel import progress, spread
+from ..style import save_figure
 from . import bars, sections, waves
 from .findings import findings
 from .methods import methods
 from .page import Bullets, Finding, Page, Section, write_page
 from .quality import quality_section
 from .results import PARTS, Results, analyse_study
-from .style import save_figure
-from .words import counted
 
 FIGURES = (
     "figure2_accuracy",

@@ -16,17 +16,17 @@ from tdlab.store.study import Sources
 from ..choices.behavior import OUTPUTS as BEHAVIOR_OUTPUTS
 from ..choices.behavior import Behavior, analyse_behavior
 from ..choices.fitting import fit
-from ..choices.result import OUTPUTS as FIT_OUTPUTS
-from ..choices.result import Fit
-from ..eeg.cache import forget_all_but
+from ..choices.fitting.result import OUTPUTS as FIT_OUTPUTS
+from ..choices.fitting.result import Fit
 from ..eeg.erp import OUTPUTS as ERP_OUTPUTS
 from ..eeg.erp import erp
-from ..eeg.erp_settings import ErpSettings, with_own_ids
+from ..eeg.erp.cache import forget_all_but
+from ..eeg.erp.result import ErpResult
 from ..eeg.join import join_models
-from ..eeg.model_fits import ModelFits
+from ..eeg.join.model_fits import ModelFits
+from ..eeg.join.regression import Regression
 from ..eeg.read import is_recorded
-from ..eeg.regression import Regression
-from ..eeg.result import ErpResult
+from ..eeg.settings import ErpSettings, with_own_ids
 from ..parallel import spread
 from ..study import open_group
 from .checks import SessionCheck, check_session

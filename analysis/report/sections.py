@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from tdlab.words import people, span_ms, spelled
+
 from . import eeg_tables, tables
 from .page import Block, Picture, Section
 from .results import Eeg, Results
 from .scalp import on_the_scalp
-from .words import people, span_ms, spelled
 
 Figures = Mapping[str, Path]
 

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
+from tdlab.words import MODEL_NAMES
+
 from ..choices.behavior import Behavior
-from ..choices.result import Fit
+from ..choices.fitting.result import Fit
 from .page import Notice, Table, number_text
-from .words import MODEL_NAMES
 
 CHOICES = {
     "start": "Start pair",

@@ -12,16 +12,16 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from tdlab.store.participants import participant_id
+from tdlab.words import MODEL_NAMES, span_ms
 
-from ..eeg.contrasts import CONTRASTS
-from ..eeg.erp_settings import Erp
-from ..eeg.quality import Quality
-from ..eeg.regression import ALPHA, EVENTS, Regression
-from ..eeg.result import ErpResult
+from ..contrasts import CONTRASTS
+from ..eeg.clean.quality import Quality
+from ..eeg.erp.result import ErpResult
+from ..eeg.join.regression import ALPHA, EVENTS, Regression
+from ..eeg.settings import Erp
+from ..style import BLUE, GREY, VERMILION, new_figure, save_figure
 from .bars import MARKERS
 from .scalp import draw_map, on_the_scalp
-from .style import BLUE, GREY, VERMILION, new_figure, save_figure
-from .words import MODEL_NAMES, span_ms
 
 FEEDBACK = ("Loss", "Win", "Loss − win")
 CUES = ("Negative cue", "Positive cue", "Negative − positive")

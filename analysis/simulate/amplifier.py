@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import psutil
 
-from tdlab.letters.rules import odds
-from tdlab.letters.settings import Probabilities
 from tdlab.rig import lsl
-from tdlab.rig.outlet import open_outlet
+from tdlab.rig.markers.ports import open_outlet
 from tdlab.settings import packaged
+from tdlab.task.rules import odds
+from tdlab.task.settings import Probabilities
 
 from .outcomes import known_outcomes
 from .signal import CHANNELS, EOG, RATE, EegModel

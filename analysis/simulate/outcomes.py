@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from tdlab.letters import codes
-from tdlab.letters.rules import Odds
+from tdlab.task import codes
+from tdlab.task.rules import Odds
 
 from .signal import Outcome
 

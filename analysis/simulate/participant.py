@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tdlab.letters.trials import Trial
+from tdlab.task.trials import Trial
 
 from ..choices import rules
 from ..choices.choice import Choice, check_choice, draw_noise, second_gap, start_gap

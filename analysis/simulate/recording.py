@@ -7,14 +7,15 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from tdlab.errors import TdlabError
-from tdlab.letters.rules import odds
-from tdlab.letters.settings import Probabilities
-from tdlab.rig.xdf import XdfWriter
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
+from tdlab.store.xdf.writer import XdfWriter
+from tdlab.task.rules import odds
+from tdlab.task.settings import Probabilities
 
+from ..effect_sizes import FRN_SLOPE
 from .outcomes import known_outcomes
-from .signal import CHANNELS, EOG, FRN_SLOPE, RATE, EegModel, Outcome
+from .signal import CHANNELS, EOG, RATE, EegModel, Outcome
 
 MARGIN = 2.0  # seconds recorded before the first event and after the last
 CHUNK = round(10 * RATE)

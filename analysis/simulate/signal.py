@@ -10,14 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..effect_sizes import FRN_SLOPE, SINGLE_TRIAL_SD
+
 Samples = NDArray[np.float32]
 Array = NDArray[np.float64]
 
 RATE = 250.0
-# Microvolts of FRN per unit of TD error, as Walsh & Anderson fitted it.
-FRN_SLOPE = 2.6
-# Of the 200-300 ms mean less the baseline, at Fz against the mastoids, in real feedback trials.
-SINGLE_TRIAL_SD = 10.5
 BLINKS_PER_MINUTE = 12.0
 SACCADES_PER_MINUTE = 3.0
 

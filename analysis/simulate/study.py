@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from tdlab.errors import TdlabError
-from tdlab.letters.counterbalancing import SLOTS
-from tdlab.letters.launch import simulate_session
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
 from tdlab.store.participants import find_sessions, identity
 from tdlab.store.session import Session
+from tdlab.task.counterbalancing import SLOTS
+from tdlab.task.play.launch import simulate_session
+from tdlab.task.settings import LetterSettings
 
 from ..choices.choice import Choice
 from ..choices.models import Model
@@ -88,8 +88,8 @@ def _play(
     slot = (number - 1) % SLOTS + 1
     session = simulate_session(data, f"{number:02}", settings, task_seed, learner, slot, about)
     if eeg:
+        from ..effect_sizes import FRN_SLOPE
         from .recording import write_recording
-        from .signal import FRN_SLOPE
 
         write_recording(session, learner.errors, eeg_seed, FRN_SLOPE if frn is None else frn)
     return session

@@ -9,9 +9,9 @@ from tdlab.affect.scans import runs_left, scans_of, write_bids
 from tdlab.affect.settings import AffectSettings
 from tdlab.affect.summary import summarise
 from tdlab.errors import TdlabError
-from tdlab.restoring import session_to_resume
-from tdlab.rig.aftermath import conclude
 from tdlab.rig.terminal import ask_for_id
+from tdlab.session.aftermath import conclude
+from tdlab.session.restoring import session_to_resume
 from tdlab.settings import load_settings
 from tdlab.store import participants
 from tdlab.store.session import Session

@@ -10,8 +10,8 @@ from tdlab.affect.norms import made_up_norms, read_norms
 from tdlab.affect.plan import Material, Plan
 from tdlab.affect.settings import AffectSettings
 from tdlab.errors import TdlabError
-from tdlab.rig.resuming import settings_to_resume
 from tdlab.rig.texts import load_texts
+from tdlab.session.resuming import settings_to_resume
 from tdlab.store import participants
 from tdlab.store.launch import new_seed, new_uid
 from tdlab.store.session import Session, SessionInfo

@@ -10,7 +10,7 @@ from pathlib import Path
 from tdlab.affect.design import PHASES, Condition, Image, Phase, PhaseName, Trial
 from tdlab.affect.norms import exceeds_seven, rated_images
 from tdlab.errors import TdlabError
-from tdlab.store.files import check_size, replace_text
+from tdlab.files import check_size, replace_text
 from tdlab.store.participants import bids_label
 from tdlab.store.tables import Table, as_text, read_table
 

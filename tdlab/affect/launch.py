@@ -12,10 +12,10 @@ from tdlab.affect.scans import fold, runs_left, scans_of, write_bids
 from tdlab.affect.screens import Screens, screens_for
 from tdlab.affect.session import AffectSession
 from tdlab.affect.settings import AffectSettings
-from tdlab.rig.departures import caution_if_changed
 from tdlab.rig.host import Quit
 from tdlab.rig.protocol import Rig
 from tdlab.rig.virtual import virtual_rig
+from tdlab.session.departures import caution_if_changed
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
 

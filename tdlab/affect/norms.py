@@ -8,7 +8,7 @@ import numpy as np
 
 from tdlab.affect.design import MIDPOINT, Image
 from tdlab.errors import TdlabError
-from tdlab.store.files import check_size
+from tdlab.files import check_size
 from tdlab.store.tables import Table, read_table
 
 MAX_NORMS_BYTES = 5_000_000

@@ -12,7 +12,7 @@ from tdlab.affect.plan import Plan
 from tdlab.affect.steps import Step, steps_of
 from tdlab.affect.verification import ROUNDING
 from tdlab.errors import TdlabError
-from tdlab.restoring import Play, Rebuilt
+from tdlab.session.restoring import Play, Rebuilt
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from string import Template, digits
 from typing import Any
 
-from tdlab.rig.codes import SESSION_CODES
+from tdlab.rig.markers.codes import SESSION_CODES
 from tdlab.rig.protocol import FaultKind, FocusLost, KeyPress, Rig
 from tdlab.rig.screen import Screen, Text
 from tdlab.rig.settings import Keys

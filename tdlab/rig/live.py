@@ -9,17 +9,17 @@ from functools import cache
 
 from tdlab.rig import lsl
 from tdlab.rig.check.readiness import essential
-from tdlab.rig.display import Display
-from tdlab.rig.font import require_font
-from tdlab.rig.keyboard import Keyboard, check_key_names, open_keyboard
-from tdlab.rig.markers import Markers
-from tdlab.rig.photodiode import stored_lag
+from tdlab.rig.display.font import require_font
+from tdlab.rig.display.photodiode import stored_lag
+from tdlab.rig.display.window import Display
+from tdlab.rig.input.keyboard import Keyboard, check_key_names, open_keyboard
+from tdlab.rig.markers.outlets import Markers
+from tdlab.rig.markers.ttl import open_trigger
 from tdlab.rig.protocol import FaultKind, FocusLost, Player, Recording, Trigger
-from tdlab.rig.recording import open_recording
+from tdlab.rig.recorder.modes import open_recording
 from tdlab.rig.screen import Screen
 from tdlab.rig.settings import RigSettings
 from tdlab.rig.stage import LiveStage
-from tdlab.rig.ttl import open_trigger
 from tdlab.store.journal import Event, Journal
 from tdlab.store.launch import begin_launch, in_use
 from tdlab.store.session import Session

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tdlab.errors import TdlabError
 from tdlab.rig.clock import Clock
-from tdlab.rig.markers import Markers
+from tdlab.rig.markers.outlets import Markers
 from tdlab.rig.protocol import KeyPress
 from tdlab.rig.screen import Screen, Text
 from tdlab.rig.settings import DisplaySettings
 from tdlab.store.journal import Event
 
 if TYPE_CHECKING:
-    from tdlab.rig.display import Display
+    from tdlab.rig.display.window import Display
 
 LAST_SCREEN_SECONDS = 1.0
 CONSUMER_SECONDS = 10
@@ -117,7 +117,7 @@ def _spans(frames: Sequence[Frame], speed: float) -> list[tuple[float, float]]:
 
 def _open(settings: DisplaySettings, size: tuple[int, int], now: Clock) -> "Display":
     """A window on whatever screen this is, which need not be the lab's."""
-    from tdlab.rig.display import Display
+    from tdlab.rig.display.window import Display
 
     anywhere = {"fullscreen": False, "screen": 0, "width_cm": 0, "distance_cm": 0}
     changes = anywhere | {"window": size, "require_vsync": False, "clock_hz": 60}

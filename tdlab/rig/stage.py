@@ -4,9 +4,9 @@ import gc
 import math
 from collections.abc import Callable, Collection, Iterable
 
-from tdlab.rig.display import Display
-from tdlab.rig.presses import Presses
-from tdlab.rig.proof import prove_drawn
+from tdlab.rig.display.proof import prove_drawn
+from tdlab.rig.display.window import Display
+from tdlab.rig.input.presses import Presses
 from tdlab.rig.protocol import KeyPress, Onset, Player
 from tdlab.rig.screen import Screen
 

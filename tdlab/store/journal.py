@@ -12,7 +12,7 @@ from typing import Any
 from pydantic_core import from_json, to_json
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import check_size, replace_text
+from tdlab.files import check_size, replace_text
 
 JOURNAL = "events.jsonl"
 MAX_JOURNAL_BYTES = 200_000_000

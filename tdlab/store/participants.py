@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import read_text, replace_text
+from tdlab.files import read_text, replace_text
 from tdlab.store.journal import JOURNAL
 from tdlab.store.session import (
     EXCLUSION,

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from tdlab.errors import TdlabError
+from tdlab.files import read_text, replace_text, unused_name
 from tdlab.settings import validate
-from tdlab.store.files import read_text, replace_text, unused_name
 from tdlab.store.journal import JOURNAL, Event, is_unbroken, read_journal, remedy
 
 FORMAT = 1
@@ -80,10 +81,8 @@ class Session:
         """The journal. Raises TdlabError if it has lost what a recording or a table still holds."""
         events = read_journal(self.folder / JOURNAL)
         if not self.is_closed(events):
-            # Only here, as it loads the task's own code.
-            from tdlab.restoring import check_against_copies
-
-            check_against_copies(self, events)
+            # By name, and only here: it needs the task's own code, which builds on this module.
+            resolve_name("tdlab.session.restoring:check_against_copies")(self, events)
         return events
 
     def is_closed(self, events: Sequence[Event]) -> bool:

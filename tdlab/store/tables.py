@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tdlab.errors import TdlabError
-from tdlab.store.files import check_size, read_text
+from tdlab.files import check_size, read_text
 
 MAX_TABLE_BYTES = 250_000_000
 MAX_TABLE_ROWS = 3_000_000

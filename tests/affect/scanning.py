@@ -11,7 +11,7 @@ from tdlab.affect.plan import Plan
 from tdlab.affect.screens import Screens
 from tdlab.affect.settings import AffectSettings
 from tdlab.rig.host import Quit
-from tdlab.rig.presses import Presses
+from tdlab.rig.input.presses import Presses
 from tdlab.rig.protocol import KeyPress, Onset
 from tdlab.rig.virtual import REFRESH_HZ, VirtualRig
 from tdlab.settings import load_settings

@@ -8,8 +8,13 @@ from hypothesis import strategies as st
 from nilearn.glm.first_level import compute_regressor
 
 from tdlab.affect.design import Image, Phase, Trial
-from tdlab.analysis.affect import bold
-from tdlab.analysis.affect.betas import event_regressors, lss_weights, model_events, percent_betas
+from tdlab.analysis.affect.decode import bold
+from tdlab.analysis.affect.decode.betas import (
+    event_regressors,
+    lss_weights,
+    model_events,
+    percent_betas,
+)
 from tests.affect.nilearn_betas import one_glm
 
 IMAGE = Image("a", 7, 5)

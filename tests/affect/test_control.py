@@ -6,8 +6,8 @@ import pytest
 from scipy.stats import ttest_rel
 
 from tdlab.analysis.affect.control import fit_control
-from tdlab.analysis.affect.discount import identify_discount
-from tdlab.analysis.affect.simulate_steps import Dynamics, simulate_people
+from tdlab.analysis.affect.control.discount import identify_discount
+from tdlab.analysis.affect.simulate.steps import Dynamics, simulate_people
 from tdlab.analysis.affect.steps import Person, steps_table
 from tdlab.analysis.affect.tracking import tracking_table, tracking_vs_watch, verdict_of
 from tdlab.analysis.affect.values import GAMMAS, FitOptions, bin_actions, rewards, score_people

@@ -9,15 +9,14 @@ import pytest
 from tdlab.affect.design import Image, Phase, Trial
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings, load_design
-from tdlab.analysis.affect import bold
-from tdlab.analysis.affect.accuracy import accuracy_findings
-from tdlab.analysis.affect.betas import model_events
 from tdlab.analysis.affect.dataset import find_bold, find_events
-from tdlab.analysis.affect.decode import SAME_DEAL, DecodeOptions, decode_study
-from tdlab.analysis.affect.decoding import Induction, RunBetas
+from tdlab.analysis.affect.decode import SAME_DEAL, DecodeOptions, bold, decode_study
+from tdlab.analysis.affect.decode.accuracy import accuracy_findings
+from tdlab.analysis.affect.decode.betas import model_events
+from tdlab.analysis.affect.decode.classifier import Induction, RunBetas
 from tdlab.analysis.affect.simulate import simulate_scans
-from tdlab.analysis.affect.simulate_bold import COMPONENTS
-from tdlab.analysis.affect.simulate_steps import Dynamics
+from tdlab.analysis.affect.simulate.bold import COMPONENTS
+from tdlab.analysis.affect.simulate.steps import Dynamics
 from tdlab.analysis.affect.steps import split_people
 from tdlab.analysis.affect.tracking import tracking_table, tracking_vs_watch
 from tdlab.errors import TdlabError

@@ -14,13 +14,13 @@ from tdlab.affect.launch import simulate_session
 from tdlab.affect.norms import made_up_norms
 from tdlab.affect.scans import scans_of
 from tdlab.affect.settings import load_design
-from tdlab.analysis.affect import physiology_signals
 from tdlab.analysis.affect.physiology import analyse_physiology, read_physiology
-from tdlab.analysis.affect.physiology_responses import COURSE_COLUMNS, heart_rate, trial_responses
-from tdlab.analysis.affect.physiology_signals import Signal, kind_of
-from tdlab.analysis.affect.physiology_simulation import simulate_physiology
-from tdlab.analysis.affect.physiology_statistics import predict_from_conductance
-from tdlab.rig.xdf import XdfWriter
+from tdlab.analysis.affect.physiology import signals as physiology_signals
+from tdlab.analysis.affect.physiology.responses import COURSE_COLUMNS, heart_rate, trial_responses
+from tdlab.analysis.affect.physiology.signals import Signal, kind_of
+from tdlab.analysis.affect.physiology.statistics import predict_from_conductance
+from tdlab.analysis.affect.simulate.physiology import simulate_physiology
+from tdlab.store.xdf.writer import XdfWriter
 from tests.affect.scanning import settings_with
 
 

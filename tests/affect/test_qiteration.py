@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdlab.analysis.affect.qiteration import Transitions, fit_q, median_q
-from tdlab.analysis.affect.trees import LEAF, grow_forest
+from tdlab.analysis.affect.values.qiteration import Transitions, fit_q, median_q
+from tdlab.analysis.affect.values.trees import LEAF, grow_forest
 from tdlab.errors import TdlabError
 
 MOVES = [(0, 1), (0, -1), (1, 0), (-1, 0)]

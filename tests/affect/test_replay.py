@@ -8,8 +8,8 @@ from tdlab.affect.events import events_path, read_events
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.plan import Plan
 from tdlab.affect.replay import frames, verify
+from tdlab.commands.replay import replay
 from tdlab.errors import TdlabError
-from tdlab.replay_command import replay
 from tdlab.rig.screen import Picture
 from tdlab.store.session import open_session
 from tests.affect.scanning import settings_with, write_images

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdlab.analysis.affect import steps as steps_module
-from tdlab.analysis.affect.simulate_steps import simulate_people
+from tdlab.analysis.affect.simulate.steps import simulate_people
 from tdlab.analysis.affect.steps import COLUMNS, read_steps, split_people, steps_table
 from tdlab.analysis.tables import write_table
 from tdlab.errors import TdlabError

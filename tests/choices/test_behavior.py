@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from tdlab.analysis.choices.behavior import analyse_behavior
-from tdlab.analysis.choices.behavior_cells import people_accuracy, run_accuracy, run_errors
+from tdlab.analysis.choices.behavior.cells import people_accuracy, run_accuracy, run_errors
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.analysis.report.commands import behavior
 from tdlab.analysis.simulate.study import simulate_study

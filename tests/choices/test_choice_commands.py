@@ -1,9 +1,8 @@
 import pandas as pd
 import pytest
 
-from tdlab.analysis.choices import figures, result
-from tdlab.analysis.choices.curves import curves_of
-from tdlab.analysis.choices.fitting import fit
+from tdlab.analysis.choices.fitting import figures, fit, result
+from tdlab.analysis.choices.fitting.curves import curves_of
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.cli import main
 

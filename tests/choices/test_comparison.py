@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import integrate, stats
 
-from tdlab.analysis.choices.comparison import random_effects, ruled_out
 from tdlab.analysis.choices.fitting import fit
+from tdlab.analysis.choices.fitting.comparison import random_effects, ruled_out
 from tdlab.analysis.choices.simulation import simulate_runs
 
 EVIDENCE = arrays(

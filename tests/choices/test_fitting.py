@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 from scipy.optimize import minimize
 
-from tdlab.analysis.choices.estimation import Likelihood
 from tdlab.analysis.choices.fitting import fit
+from tdlab.analysis.choices.fitting.estimation import Likelihood
 from tdlab.analysis.choices.models import MODELS
-from tdlab.analysis.choices.plan import draw_people
+from tdlab.analysis.choices.planning import draw_people
 from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.errors import TdlabError

@@ -4,14 +4,14 @@ import struct
 
 import numpy as np
 
-from tdlab.analysis.eeg.settings import ReadingSettings
-from tdlab.letters.design import Design
-from tdlab.letters.launch import play, simulate_session
-from tdlab.letters.player import LetterPlayer
+from tdlab.rig.settings import ReadingSettings
 from tdlab.rig.virtual import virtual_rig
-from tdlab.rig.xdf import XdfWriter
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
+from tdlab.store.xdf.writer import XdfWriter
+from tdlab.task.design import Design
+from tdlab.task.play.launch import play, simulate_session
+from tdlab.task.play.player import LetterPlayer
 from tests.letters.people import Guesser, settings_with
 
 LABELS = ("Fz", "Cz", "Pz", "M1", "M2")

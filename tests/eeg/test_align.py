@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tdlab.analysis.eeg.align import align
-from tdlab.analysis.eeg.sequence import Marks, pair_up
-from tdlab.analysis.eeg.timeline import build_timeline
+from tdlab.analysis.eeg.align.sequence import Marks, pair_up
+from tdlab.analysis.eeg.read.timeline import build_timeline
 from tdlab.analysis.eeg.trials import place_trials
 from tdlab.errors import TdlabError
 from tdlab.store.session import open_session

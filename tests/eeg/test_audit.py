@@ -10,7 +10,7 @@ from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings
 from tdlab.analysis.eeg.audit import CELLS, audit_session
 from tdlab.cli import main
-from tdlab.restoring import restore_journal
+from tdlab.session.restoring import restore_journal
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
 from tests.eeg.amplifiers import (

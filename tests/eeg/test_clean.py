@@ -3,8 +3,8 @@ import pytest
 
 from benchmarks import erp_calibration as real
 from tdlab.analysis.eeg.clean import channel_info, clean
-from tdlab.analysis.eeg.epochs import cut
-from tdlab.analysis.eeg.erp_settings import ErpSettings
+from tdlab.analysis.eeg.clean.epochs import cut
+from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.analysis.simulate import signal
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tdlab.analysis.eeg.contrasts import cell_means, differences, epoch_rows
-from tdlab.analysis.eeg.epochs import cut
-from tdlab.analysis.eeg.erp_settings import ErpSettings
-from tdlab.analysis.eeg.filtering import design, filter_in_place
-from tdlab.analysis.eeg.power import SLOPE_SD
+from tdlab.analysis.choices.frn_power import SLOPE_SD
+from tdlab.analysis.contrasts import cell_means, differences, epoch_rows
+from tdlab.analysis.eeg.clean.epochs import cut
+from tdlab.analysis.eeg.clean.filtering import design, filter_in_place
+from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.settings import load_settings
 
 ERP = load_settings(ErpSettings).erp

@@ -11,10 +11,10 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from benchmarks.erp import as_brainvision, ours, plain_mne
-from tdlab.analysis.eeg import cache, person
-from tdlab.analysis.eeg.erp import erp
-from tdlab.analysis.eeg.erp_settings import ErpSettings
+from tdlab.analysis.eeg.clean import person
+from tdlab.analysis.eeg.erp import cache, erp
 from tdlab.analysis.eeg.join import join_models
+from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.analysis.simulate.study import simulate_study
 from tdlab.cli import main
 from tdlab.errors import TdlabError

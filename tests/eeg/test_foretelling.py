@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tdlab.analysis.eeg.align import align
 from tdlab.analysis.eeg.audit import audit_session
+from tdlab.analysis.eeg.clean.person import clean_person
 from tdlab.analysis.eeg.erp import erp
-from tdlab.analysis.eeg.erp_settings import ErpSettings
-from tdlab.analysis.eeg.person import clean_person
+from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
 from tests.eeg.amplifiers import Amplifier, crash_and_resume, find, play_session, reading, write_xdf

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from tdlab.analysis.choices.frn_power import frn_power
 from tdlab.analysis.choices.simulation import simulate_runs
-from tdlab.analysis.eeg.power import frn_power
 from tdlab.errors import TdlabError
 
 

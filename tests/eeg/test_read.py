@@ -5,10 +5,10 @@ import mne
 import numpy as np
 import pytest
 
-from tdlab.analysis.eeg import recording as recording_module
 from tdlab.analysis.eeg.read import find_recordings, read_recording, source_files
+from tdlab.analysis.eeg.read import recording as recording_module
 from tdlab.errors import TdlabError
-from tdlab.rig.xdf import XdfWriter
+from tdlab.store.xdf.writer import XdfWriter
 from tests.eeg.amplifiers import (
     WRITERS,
     channels,

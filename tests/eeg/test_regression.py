@@ -4,8 +4,8 @@ import pytest
 from scipy import ndimage
 
 from benchmarks.erp_calibration import ERP, Learners
-from tdlab.analysis.eeg.clusters import cluster_test
-from tdlab.analysis.eeg.regression import regress_trials
+from tdlab.analysis.eeg.join.clusters import cluster_test
+from tdlab.analysis.eeg.join.regression import regress_trials
 from tdlab.errors import TdlabError
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdlab.analysis.eeg.triggers import from_channel, from_marks
+from tdlab.analysis.eeg.read.triggers import from_channel, from_marks
 
 CODES = st.lists(st.integers(1, 127), min_size=1, max_size=20)
 

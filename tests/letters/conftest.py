@@ -1,6 +1,6 @@
 import pytest
 
-from tdlab.letters.launch import simulate_session
+from tdlab.task.play.launch import simulate_session
 from tests.letters.people import Guesser, settings_with
 
 

@@ -2,8 +2,8 @@
 
 import random
 
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.settings import LetterSettings
 
 
 def settings_with(**tables):

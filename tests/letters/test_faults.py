@@ -2,15 +2,15 @@
 
 import pytest
 
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import play
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.summary import summarise
-from tdlab.letters.verification import verify
 from tdlab.rig.faults import faults_in
 from tdlab.rig.virtual import virtual_rig
 from tdlab.store.journal import Event
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import play
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.summary import summarise
 from tests.letters.people import Guesser, settings_with
 
 DEAD = "30 of 32 channels are saturated."

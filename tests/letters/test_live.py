@@ -9,9 +9,9 @@ import time
 
 import pytest
 
-from tdlab.letters.trials import fold
-from tdlab.letters.verification import verify
 from tdlab.store.session import open_session
+from tdlab.task.log.verification import verify
+from tdlab.task.trials import fold
 from tests.driver import Driver, without_real_time, write_config
 
 

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image, ImageSequence
 
 from tdlab.errors import TdlabError
-from tdlab.letters.replay import frames, verify
-from tdlab.letters.trials import fold
 from tdlab.rig import lsl
 from tdlab.rig.screen import Text
+from tdlab.task.replay import frames, verify
+from tdlab.task.trials import fold
 
 
 def edit_table(session, change, **dialect):

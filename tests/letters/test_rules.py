@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdlab.letters import rules
-from tdlab.letters.counterbalancing import SLOTS, factors, mappings
-from tdlab.letters.launch import simulate_session
-from tdlab.letters.stimuli import load_stimuli
-from tdlab.letters.trials import fold
+from tdlab.task import rules
+from tdlab.task.counterbalancing import SLOTS, factors, mappings
+from tdlab.task.play.launch import simulate_session
+from tdlab.task.stimuli import load_stimuli
+from tdlab.task.trials import fold
 from tests.letters.people import Guesser, settings_with
 
 

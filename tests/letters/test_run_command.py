@@ -3,10 +3,10 @@
 import pytest
 
 from tdlab.cli import main
-from tdlab.letters.enrolment import enrol, resumed_settings
-from tdlab.rig.departures import departures
+from tdlab.session.departures import departures
 from tdlab.store.participants import held
 from tdlab.store.study import open_study
+from tdlab.task.enrolment import enrol, resumed_settings
 from tests.letters.people import settings_with
 
 

@@ -11,15 +11,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tdlab.errors import TdlabError
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import play, simulate_session
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.table import HEADER
-from tdlab.letters.trials import fold
-from tdlab.letters.verification import verify
 from tdlab.rig.host import Quit
 from tdlab.rig.virtual import virtual_rig
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import play, simulate_session
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.table import HEADER
+from tdlab.task.trials import fold
 from tests.letters.people import Guesser, settings_with
 
 

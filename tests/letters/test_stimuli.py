@@ -1,12 +1,12 @@
 import pytest
 
 from tdlab.errors import TdlabError
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.screens import Screens
-from tdlab.letters.settings import LetterSettings
-from tdlab.letters.stimuli import load_stimuli
 from tdlab.settings import load_settings
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol
+from tdlab.task.play.screens import Screens
+from tdlab.task.settings import LetterSettings
+from tdlab.task.stimuli import load_stimuli
 
 
 def lab_with(folder, **files):

@@ -18,10 +18,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tdlab.analysis.eeg.align import align
-from tdlab.analysis.eeg.settings import ReadingSettings
 from tdlab.analysis.report.export import HED_VERSION, export_bids
 from tdlab.analysis.report.report import write_report
 from tdlab.errors import TdlabError
+from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.participants import exclude
 from tdlab.store.session import open_session

@@ -12,7 +12,7 @@ from tdlab.analysis.report.findings import erp_findings, findings
 from tdlab.analysis.report.page import p_text
 from tdlab.analysis.report.report import write_report
 from tdlab.analysis.report.scalp import draw_map, on_the_scalp
-from tdlab.analysis.report.style import new_figure
+from tdlab.analysis.style import new_figure
 from tdlab.errors import TdlabError
 from tdlab.store.participants import exclude
 from tests.report.studies import small_study

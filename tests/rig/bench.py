@@ -7,9 +7,8 @@ import time
 import pyxdf
 
 from tdlab.rig.lsl import connect
-from tdlab.rig.recording import open_recording
-from tdlab.rig.recording_settings import RecordingSettings, TtlSettings
-from tdlab.rig.settings import RigSettings
+from tdlab.rig.recorder.modes import open_recording
+from tdlab.rig.settings import RecordingSettings, RigSettings, TtlSettings
 from tdlab.settings import load_settings, packaged
 from tests.rig.sender import eeg_outlet, stream
 

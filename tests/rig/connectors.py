@@ -259,11 +259,11 @@ def lab_config(path, connector, port, trials):
 SESSION = """
 import sys
 from tdlab.analysis.simulate.participant import Learner
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import run_session
-from tdlab.letters.settings import LetterSettings
-from tdlab.letters.summary import is_finished, summarise
-from tdlab.rig.aftermath import conclude
+from tdlab.task.enrolment import enrol
+from tdlab.task.play.launch import run_session
+from tdlab.task.settings import LetterSettings
+from tdlab.task.play.summary import is_finished, summarise
+from tdlab.session.aftermath import conclude
 from tdlab.settings import load_settings
 
 settings = load_settings(LetterSettings, "lab.toml")

@@ -6,13 +6,13 @@ from unittest.mock import patch
 import pytest
 
 from tdlab.errors import TdlabError
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import run_session
 from tdlab.rig import live
 from tdlab.rig.check.display import check_display
-from tdlab.rig.display import Display
-from tdlab.rig.proof import prove_drawn
+from tdlab.rig.display.proof import prove_drawn
+from tdlab.rig.display.window import Display
 from tdlab.rig.screen import Text
+from tdlab.task.enrolment import enrol
+from tdlab.task.play.launch import run_session
 from tests.letters.people import Guesser, settings_with
 from tests.mock_screen import MockScreen, window_process
 

@@ -10,17 +10,17 @@ from tdlab.affect import enrolment as affect_enrolment
 from tdlab.affect import launch as affect_launch
 from tdlab.affect.settings import AffectSettings
 from tdlab.errors import TdlabError
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol, resumed_settings
-from tdlab.letters.launch import play, simulate_session
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.settings import LetterSettings
-from tdlab.letters.verification import verify
-from tdlab.rig.departures import departures
 from tdlab.rig.faults import faults_in
 from tdlab.rig.virtual import virtual_rig
+from tdlab.session.departures import departures
 from tdlab.settings import load_settings
 from tdlab.store.session import open_session
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol, resumed_settings
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import play, simulate_session
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.settings import LetterSettings
 from tests.affect import scanning
 from tests.driver import write_config
 from tests.letters.people import Guesser, settings_with

@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdlab.rig import clock, refresh
-from tdlab.rig.presses import Presses
+from tdlab.rig import clock
+from tdlab.rig.display import refresh
+from tdlab.rig.input.presses import Presses
 from tdlab.rig.protocol import KeyPress
 from tdlab.rig.stage import LiveStage
 
 MEASURE_SHAPES = """
 import json, time
 import numpy as np
-from tdlab.letters.stimuli import load_stimuli
-from tdlab.letters.settings import LetterSettings
-from tdlab.rig.display import Display
+from tdlab.task.stimuli import load_stimuli
+from tdlab.task.settings import LetterSettings
+from tdlab.rig.display.window import Display
 from tdlab.rig.screen import Shape
 from tdlab.settings import load_settings
 

@@ -8,9 +8,9 @@ import pytest
 
 from tdlab.affect.scans import scans_of
 from tdlab.affect.summary import summarise
-from tdlab.letters.verification import verify
 from tdlab.rig.faults import faults_in
 from tdlab.store.session import open_session
+from tdlab.task.log.verification import verify
 from tests.affect.scanning import write_images
 from tests.driver import Driver, OtherWindow, without_real_time, write_config
 

@@ -4,9 +4,9 @@ import sys
 
 PRESS_KEYS = """
 import json, time
-from tdlab.letters.settings import LetterSettings
-from tdlab.rig import keyboard
-from tdlab.rig.display import Display
+from tdlab.task.settings import LetterSettings
+from tdlab.rig.input import keyboard
+from tdlab.rig.display.window import Display
 from tdlab.settings import load_settings
 from tests.driver import Keys
 

@@ -7,7 +7,7 @@ import pytest
 
 FIND_OWN_MARKERS = """
 from tdlab.rig import lsl
-from tdlab.rig.markers import Markers
+from tdlab.rig.markers.outlets import Markers
 
 markers = Markers("0", "machine")
 assert lsl.connect().resolve_byprop("source_id", "tdlab-codes-0", 1, 20)

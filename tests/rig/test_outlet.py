@@ -11,7 +11,7 @@ import pytest
 OPEN_MARKERS = """
 import json, os, subprocess, sys
 from xml.etree import ElementTree
-from tdlab.rig.markers import Markers
+from tdlab.rig.markers.outlets import Markers
 
 def ip(words):
     subprocess.run(["ip", *words.split()], check=True)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from tdlab.analysis.eeg.for_check import read_light
 from tdlab.errors import TdlabError
-from tdlab.rig import photodiode
-from tdlab.rig.photodiode import FLASH_CODE, Lag, Light, measure_lag, store_lag, stored_lag
-from tdlab.rig.xvfb import xvfb
+from tdlab.rig.display import photodiode
+from tdlab.rig.display.photodiode import FLASH_CODE, Lag, Light, measure_lag, store_lag, stored_lag
+from tdlab.rig.display.xvfb import xvfb
 from tests.eeg.amplifiers import reading
 from tests.rig.bench import rig_settings, ttl_settings
 from tests.rig.sender import ROOT

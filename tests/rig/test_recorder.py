@@ -9,9 +9,9 @@ import psutil
 import pytest
 
 from tdlab.errors import TdlabError
-from tdlab.rig.recorder import Recorder
-from tdlab.rig.recorder_link import Plan
-from tdlab.rig.streams import Wanted
+from tdlab.rig.recorder.link import Plan
+from tdlab.rig.recorder.process import Recorder
+from tdlab.rig.recorder.sources import Wanted
 from tests.rig.bench import Bench, read, until
 from tests.rig.sender import eeg_outlet
 
@@ -115,7 +115,7 @@ def test_a_hung_recorder_is_a_fault_and_is_then_replaced(bench, monkeypatch):
     # The next recorder must keep to the first one's amplifier, with no name to go by.
     bench.amplifier("neighbour")
     with monkeypatch.context() as patch:
-        patch.setattr("tdlab.rig.recording.HUNG_SECONDS", 0)
+        patch.setattr("tdlab.rig.recorder.modes.HUNG_SECONDS", 0)
         bench.wait_fault("The recorder stopped")
     bench.wait_ready()
     assert [next(iter(read(path))) for path in bench.files()] == ["amplifier", "amplifier"]

@@ -13,7 +13,7 @@ import pytest
 from tdlab.analysis.eeg.align import align_what_fits
 from tdlab.analysis.eeg.audit import audit_session
 from tdlab.analysis.eeg.trials import place_trials
-from tdlab.rig.xvfb import xvfb
+from tdlab.rig.display.xvfb import xvfb
 from tdlab.store.session import open_session
 from tests.rig.bench import read, until
 from tests.rig.sender import start_sender
@@ -28,7 +28,7 @@ class Ordeal:
 
     def recorder(self):
         children = psutil.Process(self.driver.process.pid).children()
-        return next(child for child in children if "tdlab.rig.recorder" in child.cmdline())
+        return next(child for child in children if "tdlab.rig.recorder.process" in child.cmdline())
 
     def count(self, name):
         return len(self.driver.named(name))

@@ -8,17 +8,17 @@ from tdlab.affect import enrolment as affect_enrolment
 from tdlab.affect import launch as affect_launch
 from tdlab.affect import summary as affect_summary
 from tdlab.affect.scans import scans_of
-from tdlab.letters.design import Design
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import play
-from tdlab.letters.player import LetterPlayer
-from tdlab.letters.summary import summarise
-from tdlab.letters.trials import fold
-from tdlab.letters.verification import verify
+from tdlab.rig.display.refresh import RefreshWatch
 from tdlab.rig.faults import faults_in
 from tdlab.rig.live import live_rig
-from tdlab.rig.refresh import RefreshWatch
 from tdlab.store.session import open_session
+from tdlab.task.design import Design
+from tdlab.task.enrolment import enrol
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import play
+from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.summary import summarise
+from tdlab.task.trials import fold
 from tests.affect import scanning
 from tests.driver import Keys
 from tests.letters.people import Guesser, settings_with

@@ -4,7 +4,7 @@ import pytest
 
 from tdlab.errors import TdlabError
 from tdlab.rig.lsl import connect
-from tdlab.rig.streams import Identity, Wanted, choose
+from tdlab.rig.recorder.sources import Identity, Wanted, choose
 from tests.rig.sender import eeg_outlet
 
 

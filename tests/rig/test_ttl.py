@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdlab.errors import TdlabError
-from tdlab.rig import ttl
+from tdlab.rig.markers import ttl
 from tests.rig.bench import ttl_settings, until
 
 needs_pty = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tdlab.rig.xdf import NUMBER_FORMATS, XdfWriter
+from tdlab.store.xdf.writer import NUMBER_FORMATS, XdfWriter
 
 
 def header(kind, channels):

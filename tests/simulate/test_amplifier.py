@@ -8,8 +8,8 @@ import pytest
 
 from tdlab.analysis.simulate.outcomes import known_outcomes
 from tdlab.analysis.simulate.signal import CHANNELS, EegModel
-from tdlab.letters.rules import odds
 from tdlab.rig import lsl
+from tdlab.task.rules import odds
 from tests.letters.people import settings_with
 
 COMMAND = [sys.executable, "-m", "tdlab.analysis.simulate.amplifier"]

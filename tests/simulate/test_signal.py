@@ -8,8 +8,8 @@ from tdlab.analysis.simulate.outcomes import known_outcomes
 from tdlab.analysis.simulate.recording import write_recording
 from tdlab.analysis.simulate.signal import CHANNELS, EegModel, Outcome
 from tdlab.errors import TdlabError
-from tdlab.letters.codes import CONTRASTS
-from tdlab.letters.rules import odds
+from tdlab.task.codes import CONTRASTS
+from tdlab.task.rules import odds
 from tests.eeg.amplifiers import play_session
 from tests.letters.people import settings_with
 

@@ -7,9 +7,9 @@ from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.simulate.participant import Learner
 from tdlab.analysis.simulate.study import simulate_study
 from tdlab.errors import TdlabError
-from tdlab.letters.launch import simulate_session
-from tdlab.letters.settings import LetterSettings
 from tdlab.settings import load_settings
+from tdlab.task.play.launch import simulate_session
+from tdlab.task.settings import LetterSettings
 
 
 @pytest.fixture

@@ -14,12 +14,12 @@ from tdlab.analysis.choices.fitting import fit
 from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.report.export import export_bids
 from tdlab.errors import TdlabError
-from tdlab.letters.enrolment import enrol
-from tdlab.letters.launch import simulate_session
-from tdlab.letters.verification import verify
 from tdlab.store.participants import exclude, find_sessions
 from tdlab.store.session import Session, SessionInfo, open_session
 from tdlab.store.study import open_study
+from tdlab.task.enrolment import enrol
+from tdlab.task.log.verification import verify
+from tdlab.task.play.launch import simulate_session
 from tests.commands import follow, tdlab
 from tests.letters.people import Guesser, settings_with
 

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from tdlab.errors import TdlabError
-from tdlab.rig.recording_settings import EegSettings
+from tdlab.rig.settings import EegSettings
 from tdlab.settings import packaged
 
 MONTAGE = "colin27_1005"

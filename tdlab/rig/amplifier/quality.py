@@ -19,7 +19,7 @@ from tdlab.rig.amplifier.faults import (
     on_most_channels,
     window_length,
 )
-from tdlab.rig.recording_settings import EegSettings
+from tdlab.rig.settings import EegSettings
 
 WINDOW_SECONDS = 2.0
 REST_SECONDS = 3.0  # between windows, about a trial

@@ -11,11 +11,10 @@ from tdlab.rig.amplifier.description import amplifier_name
 from tdlab.rig.amplifier.faults import implausible, is_plausible
 from tdlab.rig.amplifier.quality import HUM_MICROVOLTS, WINDOW_SECONDS, ChannelWatch, watch_channels
 from tdlab.rig.check.finding import Finding, verdict
-from tdlab.rig.photodiode import last_measured
-from tdlab.rig.recording import SimulatedAmplifier, wanted_amplifier
-from tdlab.rig.recording_settings import EegSettings
-from tdlab.rig.settings import RigSettings
-from tdlab.rig.streams import Source, Wanted, choose, search
+from tdlab.rig.display.photodiode import last_measured
+from tdlab.rig.recorder.modes import SimulatedAmplifier, wanted_amplifier
+from tdlab.rig.recorder.sources import Source, Wanted, choose, search
+from tdlab.rig.settings import EegSettings, RigSettings
 
 RATE_TOLERANCE = 0.03
 LISTEN_SECONDS = WINDOW_SECONDS + 1

@@ -49,7 +49,7 @@ def check(
         How many flashes to show.
     """
     from tdlab.rig.check.readiness import check_rig
-    from tdlab.rig.photodiode import MIN_FLASHES
+    from tdlab.rig.display.photodiode import MIN_FLASHES
     from tdlab.rig.settings import RigSettings
     from tdlab.settings import load_settings
 
@@ -78,10 +78,10 @@ def _measure(
     import time
     from contextlib import closing
 
+    from tdlab.rig.check.flashes import flash
     from tdlab.rig.check.lag import judge_lag
-    from tdlab.rig.display import Display
-    from tdlab.rig.flashes import flash
-    from tdlab.rig.photodiode import measure_lag, store_lag
+    from tdlab.rig.display.photodiode import measure_lag, store_lag
+    from tdlab.rig.display.window import Display
 
     read_light = partial(resolve_name(f"{ANALYSIS}:read_light"), channel=channel, eeg=settings.eeg)
     if recording:
@@ -108,8 +108,8 @@ def _measure(
 
 
 def _flash_for_another_recorder(settings: "RigSettings", flashes: int) -> None:
+    from tdlab.rig.check.flashes import flash
     from tdlab.rig.check.readiness import essential
-    from tdlab.rig.flashes import flash
 
     if settings.recording.mode not in ("lsl", "ttl"):
         raise TdlabError("Name the light sensor's channel with --channel.")

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tdlab.rig.check.finding import Finding, verdict
-from tdlab.rig.recording_settings import RecordingSettings
-from tdlab.rig.streams import Source
+from tdlab.rig.recorder.sources import Source
+from tdlab.rig.settings import RecordingSettings
 
 # An hour of the paper's EEG takes 130 MB; behaviour alone takes under 2 MB.
 MIN_FREE_BYTES = {"built-in": 300e6, "lsl": 20e6, "ttl": 20e6, "none": 20e6}

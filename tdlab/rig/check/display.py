@@ -7,11 +7,11 @@ from string import ascii_letters, digits
 from tdlab.errors import TdlabError
 from tdlab.rig.check.finding import Finding, verdict
 from tdlab.rig.check.lag import check_lag
-from tdlab.rig.display import VSYNC_REMEDY, Display
-from tdlab.rig.font import require_font
-from tdlab.rig.keyboard import open_keyboard
-from tdlab.rig.photodiode import stored_lag
-from tdlab.rig.proof import prove_drawn
+from tdlab.rig.display.font import require_font
+from tdlab.rig.display.photodiode import stored_lag
+from tdlab.rig.display.proof import prove_drawn
+from tdlab.rig.display.window import VSYNC_REMEDY, Display
+from tdlab.rig.input.keyboard import open_keyboard
 from tdlab.rig.screen import FIXATION, Text
 from tdlab.rig.settings import RigSettings
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tdlab.rig.check.finding import Finding, verdict
-from tdlab.rig.photodiode import Lag, changed_settings, last_measured
+from tdlab.rig.display.photodiode import Lag, changed_settings, last_measured
 from tdlab.rig.settings import RigSettings
 
 

@@ -9,11 +9,10 @@ from typing import Any
 
 from tdlab.errors import TdlabError
 from tdlab.rig.check.finding import Finding, verdict
-from tdlab.rig.markers import CODES, Markers
-from tdlab.rig.recording_settings import TtlSettings
-from tdlab.rig.settings import RigSettings
-from tdlab.rig.streams import Wanted, choose, search
-from tdlab.rig.ttl import open_trigger
+from tdlab.rig.markers.outlets import CODES, Markers
+from tdlab.rig.markers.ttl import open_trigger
+from tdlab.rig.recorder.sources import Wanted, choose, search
+from tdlab.rig.settings import RigSettings, TtlSettings
 
 TTL_LINES = [1, 2, 4, 8, 16, 32, 64]
 

@@ -10,8 +10,8 @@ from tdlab.rig.check.disk import check_disk
 from tdlab.rig.check.display import check_display
 from tdlab.rig.check.finding import Finding
 from tdlab.rig.check.markers import check_markers, check_ttl, check_ttl_mode
+from tdlab.rig.recorder.sources import Source
 from tdlab.rig.settings import RigSettings
-from tdlab.rig.streams import Source
 
 
 def essential(folder: Path, settings: RigSettings) -> None:

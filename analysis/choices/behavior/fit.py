@@ -1,0 +1,129 @@
+"""The paper's fit: simulate many runs, and match their accuracy to the group's."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import least_squares
+
+from tdlab.task.settings import Probabilities
+
+from ..choice import Floats
+from ..parameters import ALPHA, GAMMA, NOISE, Parameter
+from ..simulation import Runs, simulate_runs
+from .cells import run_accuracy, run_errors
+
+Values = Mapping[str, float]
+
+NOISE_STARTS = np.geomspace(0.01, 10, 10)
+ALPHA_STARTS = (0.005, 0.02, 0.15, 0.5)
+# As a share of a parameter's range. Simulated accuracy moves in tiny jumps, one choice at a time,
+# so a slope needs a step that is long beside them.
+SLOPE_STEP = 0.004
+
+
+class Design(NamedTuple):
+    """What a person's session was like, as far as a model can tell."""
+
+    trials_per_block: int
+    probabilities: Probabilities
+
+
+@dataclass(frozen=True)
+class Simulator:
+    """Plays one block a run. Where people had different designs, each gets its share of runs."""
+
+    model: str
+    designs: Counter[Design]
+    runs: int
+    seed: int
+    # The searches come back to the points where others began or ended.
+    _known: dict[tuple[float, ...], Floats] = field(default_factory=dict)
+
+    def accuracy(self, values: Values) -> Floats:
+        key = tuple(round(values[name], 12) for name in sorted(values))
+        if key not in self._known:
+            cells = np.concatenate([run_accuracy(runs) for runs in self._play(values)])
+            with np.errstate(invalid="ignore"):
+                self._known[key] = np.nansum(cells, axis=0) / np.isfinite(cells).sum(axis=0)
+        return self._known[key]
+
+    def errors(self, values: Values) -> pd.Series:
+        return pd.concat([run_errors(runs) for runs in self._play(values)]).mean()
+
+    def _play(self, values: Values) -> Iterable[Runs]:
+        for design, people in self.designs.items():
+            yield simulate_runs(
+                self.model,
+                values,
+                runs=max(1, round(self.runs * people / self.designs.total())),
+                trials=design.trials_per_block,
+                probabilities=design.probabilities,
+                seed=self.seed,
+            )
+
+
+def fit_noise(simulator: Simulator, observed: Floats) -> dict[str, float]:
+    """α and γ stay at the paper's values."""
+    paper = {"alpha": ALPHA.default, "gamma": GAMMA.default}
+    starts = [paper | {"noise": noise} for noise in NOISE_STARTS]
+    return _descend(simulator, observed, _best(simulator, observed, starts), [NOISE])
+
+
+def fit_all(simulator: Simulator, observed: Floats, fixed: Values) -> dict[str, float]:
+    """α and γ free too. One search starts from the `fixed` fit, so this is never the worse."""
+    others = [
+        {"alpha": alpha, "gamma": GAMMA.default, "noise": noise}
+        for alpha, noise in itertools.product(ALPHA_STARTS, NOISE_STARTS[1:6:2])
+    ]
+    starts = (fixed, _best(simulator, observed, others))
+    ends = [_descend(simulator, observed, start, [ALPHA, GAMMA, NOISE]) for start in starts]
+    return _best(simulator, observed, [fixed, *ends])
+
+
+def agreement(predicted: Floats, observed: Floats) -> tuple[float, float]:
+    """The mean squared error, and the squared correlation, over the cells that both have."""
+    known = np.isfinite(predicted + observed)
+    x, y = predicted[known], observed[known]
+    varies = len(x) > 2 and np.ptp(x) > 0 and np.ptp(y) > 0
+    return float(np.mean((x - y) ** 2)), float(np.corrcoef(x, y)[0, 1] ** 2) if varies else np.nan
+
+
+def at_bounds(values: Values) -> list[str]:
+    return [p.name for p in (ALPHA, GAMMA, NOISE) if not 1.005 < _scaled(p, values[p.name]) < 1.995]
+
+
+def _best(simulator: Simulator, observed: Floats, tried: Sequence[Values]) -> dict[str, float]:
+    return dict(min(tried, key=lambda values: agreement(simulator.accuracy(values), observed)[0]))
+
+
+def _descend(
+    simulator: Simulator, observed: Floats, start: Values, free: Sequence[Parameter]
+) -> dict[str, float]:
+    def values(point: Floats) -> dict[str, float]:
+        return {**start, **{p.name: _unscaled(p, x) for p, x in zip(free, point, strict=True)}}
+
+    def misses(point: Floats) -> Floats:
+        return np.nan_to_num(simulator.accuracy(values(point)) - observed)
+
+    first = [_scaled(p, start[p.name]) for p in free]
+    found = least_squares(
+        misses, first, bounds=(1, 2), diff_step=SLOPE_STEP, xtol=1e-4, ftol=1e-3, max_nfev=30
+    )
+    return values(found.x)
+
+
+def _scaled(parameter: Parameter, value: float) -> float:
+    """The bounds become 1 and 2, as SciPy's steps are relative and would vanish at 0."""
+    ends = [parameter.to_search_scale(bound) for bound in parameter.bounds]
+    return float(np.interp(parameter.to_search_scale(value), ends, (1, 2)))
+
+
+def _unscaled(parameter: Parameter, scaled: float) -> float:
+    low, high = parameter.bounds
+    share = float(scaled) - 1
+    return float(low * (high / low) ** share if parameter.log else low + (high - low) * share)

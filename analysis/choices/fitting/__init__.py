@@ -1,0 +1,208 @@
+"""Fit models to people's choices."""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar, get_args
+
+import numpy as np
+import pandas as pd
+
+from tdlab.errors import TdlabError
+from tdlab.store.study import Sources
+
+from ...parallel import spread
+from ..choice import Choice
+from ..models import PAPER_MODELS, Model, check_names, check_value, find_models
+from ..reading import read_choices
+from .cohort import Person, split_people
+from .comparison import CRITERIA
+from .estimation import Estimate, Likelihood, Prior
+from .flags import estimate_flags, person_flag
+from .hierarchy import MIN_PEOPLE, fit_group, log_evidence
+from .result import Fit
+
+Method: TypeAlias = Literal["ml", "hierarchical"]
+Models: TypeAlias = str | Model | Iterable[str | Model]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Z_95 = 1.959964
+#: More blocks than this are held out several at a time.
+MAX_FOLDS = 20
+#: Below this many trials in all, a second thread saves less time than joblib takes to load.
+WORTH_SPREADING = 20_000
+
+
+def fit(
+    trials: pd.DataFrame | Sources,
+    models: Models = PAPER_MODELS,
+    *,
+    free: Collection[str] = (),
+    fix: Mapping[str, float] | None = None,
+    choice: Choice = "logistic",
+    initial_value: float = 0.5,
+    method: Method = "ml",
+    held_out: bool = True,
+    mixed_probabilities: bool = False,
+    jobs: int | None = None,
+    quiet: bool = False,
+) -> Fit:
+    """Fit each model to each person.
+
+    Args:
+        trials: Data folders, sessions or tables; or a frame such as `read_choices` gives.
+        models: Names of built-in models, or a lab's own `Model`s.
+        free: Parameters to search for beside the usual ones, such as `stickiness`.
+        fix: Parameters to hold at a value. With none left free, the models are only scored.
+        choice: The paper's `logistic` noise, or `softmax`.
+        initial_value: Of each action, as a block begins.
+        method: Maximum likelihood (`ml`), or empirical Bayes (`hierarchical`).
+        held_out: Also score each block under a fit to the others.
+        mixed_probabilities: Pool people who had different probabilities.
+        jobs: How many threads to use (default: one a core). The results do not depend on it.
+        quiet: Work in the calling thread and show no progress, as a part of longer work.
+    """
+    if method not in get_args(Method):
+        raise TdlabError(f"method must be ml or hierarchical, not {method!r}.")
+    # Read first: a mistyped path should not have to wait for the compiler.
+    if isinstance(trials, pd.DataFrame):
+        frame = trials
+    else:
+        frame = read_choices(trials, mixed_probabilities=mixed_probabilities)
+    likelihoods = prepare(models, free, fix or {}, choice, initial_value)
+    people = split_people(frame)
+    if jobs is None and len(frame) < WORTH_SPREADING:
+        jobs = 1
+
+    def each(work: Callable[[Item], Result], items: Iterable[Item], label: str) -> list[Result]:
+        if quiet:
+            return list(map(work, items))
+        return spread(work, items, label=label, jobs=jobs, threads=True)
+
+    def fit_alone(person: Person) -> tuple[list[Estimate], str]:
+        estimates = [likelihood.maximise(person.trials) for likelihood in likelihoods]
+        return estimates, person_flag(person, zip(likelihoods, estimates, strict=True))
+
+    estimates, flags = zip(*each(fit_alone, people, "Fitting"), strict=True)
+    # Flagged people are fitted under the group's prior, but have no say in it.
+    group = [i for i, flag in enumerate(flags) if not flag] if method == "hierarchical" else []
+    if method == "hierarchical" and len(group) < MIN_PEOPLE:
+        raise TdlabError(
+            f"A hierarchical fit needs at least {MIN_PEOPLE} people whose choices show learning, "
+            f"and there are {len(group)}. Use --method ml."
+        )
+
+    def fit_together(m: int) -> Prior | None:
+        if not (group and likelihoods[m].free):
+            return None
+        members, alone = [people[i].trials for i in group], [estimates[i][m] for i in group]
+        together, prior = fit_group(likelihoods[m], members, alone)
+        found = dict(zip(group, together, strict=True))
+        for i, person in enumerate(people):
+            estimates[i][m] = found.get(i) or likelihoods[m].maximise(person.trials, prior)
+        return prior
+
+    priors = each(fit_together, range(len(likelihoods)), "Fitting the group")
+
+    def describe(i: int) -> list[dict[str, Any]]:
+        rows = []
+        for likelihood, estimate, prior in zip(likelihoods, estimates[i], priors, strict=True):
+            row = _row(people[i], flags[i], likelihood, estimate, prior, len(group))
+            row["held_out"] = _held_out(people[i], likelihood, prior) if held_out else math.nan
+            rows.append(row)
+        return rows
+
+    rows = [row for rows in each(describe, range(len(people)), "Scoring") for row in rows]
+    points = [[estimate.point for estimate in person] for person in estimates]
+    return Fit(_table(rows, likelihoods), frame, method, likelihoods, people, points, priors)
+
+
+def prepare(
+    models: Models,
+    free: Collection[str],
+    fix: Mapping[str, float],
+    choice: Choice,
+    initial_value: float,
+) -> list[Likelihood]:
+    """Check a request, and compile its models. A parameter applies to those that have it."""
+    found = find_models(models)
+    free = [free] if isinstance(free, str) else free
+    check_names(found, [*free, *fix])
+    check_value("initial value", initial_value)
+    for name, value in fix.items():
+        check_value(name, value)
+        if name in free:
+            raise TdlabError(f"{name} cannot be both free and fixed.")
+    return [Likelihood(model, free, fix, choice, initial_value) for model in found]
+
+
+def _row(
+    person: Person,
+    flag: str,
+    likelihood: Likelihood,
+    estimate: Estimate,
+    prior: Prior | None,
+    group_size: int,
+) -> dict[str, Any]:
+    point, variance = estimate.point, estimate.variance
+    if prior is not None:
+        # The group's mean is itself an estimate, and it pulls hardest on the least certain people.
+        variance = variance + variance**2 / (prior.variance * group_size)
+    se = np.sqrt(variance)
+    row: dict[str, Any] = {"participant": person.name, "model": likelihood.model.name}
+    row |= likelihood.parameters(point)
+    low, high = (
+        likelihood.natural((point + z * se).clip(*likelihood.bounds.T)) for z in (-Z_95, Z_95)
+    )
+    for i, parameter in enumerate(likelihood.free):
+        name = parameter.name
+        row[f"{name}_se"] = se[i] * (row[name] if parameter.log else 1)
+        row[f"{name}_low"], row[f"{name}_high"] = low[i], high[i]
+
+    score, free = likelihood.score(person.trials, point), len(point)
+    if not math.isfinite(score):
+        raise TdlabError(
+            f"Model {likelihood.model.name} gives no finite likelihood for {person.name}. Does "
+            "its rule divide by zero, or let values grow without limit?"
+        )
+    bic = free * math.log(2 * len(person.trials)) - 2 * score
+    evidence = -bic / 2 if prior is None else log_evidence(estimate, prior, group_size)
+    flags = [flag] if flag else estimate_flags(likelihood, point, Z_95 * se)
+    return row | {
+        "trials": len(person.trials),
+        "free": free,
+        "log_likelihood": score,
+        "aic": 2 * free - 2 * score,
+        "bic": bic,
+        "log_evidence": evidence,
+        "flags": "; ".join(flags),
+        "compared": not flag,
+        "simulated": person.simulated,
+    }
+
+
+def _held_out(person: Person, likelihood: Likelihood, prior: Prior | None) -> float:
+    """The log-likelihood of each block under a fit to the others, summed. It needs two blocks."""
+    folds = np.unique(person.blocks, return_inverse=True)[1] % MAX_FOLDS
+    if not folds.any():
+        return math.nan
+    total = 0.0
+    for fold in range(folds.max() + 1):
+        point = likelihood.maximise(person.trials[folds != fold], prior).point
+        total += likelihood.score(person.trials[folds == fold], point)
+    return total
+
+
+def _table(rows: list[dict[str, Any]], likelihoods: Sequence[Likelihood]) -> pd.DataFrame:
+    names = ["alpha", "gamma", "noise"]
+    names += [p.name for likelihood in likelihoods for p in likelihood.model.parameters]
+    names = list(dict.fromkeys(names))
+    searched = [n for n in names if any(n == p.name for one in likelihoods for p in one.free)]
+    columns = ["participant", "model", *names]
+    columns += [f"{name}_se" for name in names if name in searched or name in names[:3]]
+    columns += [f"{name}_{end}" for name in searched for end in ("low", "high")]
+    columns += [*CRITERIA, "trials", "free", "flags", "compared", "simulated"]
+    for name in names:
+        if columns.count(name) > 1:
+            raise TdlabError(f"{name} is a column of fits.csv. Give the parameter another name.")
+    return pd.DataFrame(rows, columns=columns)

@@ -1,0 +1,96 @@
+"""Figures of a fit."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from ...style import GREY, PALETTE, new_figure, save_figure
+from .curves import BINS, CHOICES, curves_of, has_curves
+from .result import CURVES, Fit
+
+PEOPLE_A_PAGE = 16
+#: Models that predict the same curve stay visible through each other.
+DASHES = ("solid", (0, (4, 2)), "solid", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2, 3)))
+# The learning curves' grid, in units of one panel's width and height.
+PANEL_STEP, PERSON_STEP, ROW_STEP = 1.1, 3.75, 1.45
+
+
+def model_colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
+    """Each person's accuracy through a block, over simulations of the models fitted to them.
+
+    All panels share one pair of axes: 48 of matplotlib's own take longer than the rest of a fit.
+    """
+    length = max(int(person.trials["number"].max()) for person in fit.people)
+    people = curves_of(fit, range(len(fit.people)) if who is None else who, length)
+    rows, columns = (len(people) + 1) // 2, min(2, len(people))
+    figure = new_figure(height=0.95 + rows)
+    figure.set_layout_engine("none")
+    height = figure.get_figheight()
+    axes = figure.add_axes((0.04, 0.35 / height, 0.955, 1 - 0.85 / height))
+    axes.set(xlim=(-0.25, 2 * PERSON_STEP - 0.5), ylim=(-(rows - 1) * ROW_STEP - 0.1, 1.35))
+    axes.set_axis_off()
+
+    across = (np.arange(BINS) + 0.5) / BINS
+    frames, chance, dots = [], [], []
+    lines: dict[str, list[Any]] = {name: [] for name in people[0].simulated}
+    flags = fit.fits[~fit.fits["compared"]].set_index("participant")["flags"].to_dict()
+    for i, person in enumerate(people):
+        left, bottom = i % 2 * PERSON_STEP, -(i // 2) * ROW_STEP
+        name = person.participant
+        title = f"{name:.32} ({flags[name]})" if name in flags else f"{name:.32}"
+        axes.text(left, bottom + 1.09, title, weight="bold", size=8)
+        for choice in range(len(CHOICES)):
+            x = left + choice * PANEL_STEP
+            frames.append([(x, bottom + 1), (x, bottom), (x + 1, bottom)])
+            chance.append([(x, bottom + 0.5), (x + 1, bottom + 0.5)])
+            dots.append(np.column_stack([x + across, bottom + person.observed[choice]]))
+            for model, curve in person.simulated.items():
+                points = np.column_stack([x + across, bottom + curve[choice]])
+                lines[model].append(points[np.isfinite(curve[choice])])
+
+    axes.add_collection(LineCollection(frames, colors=GREY, linewidths=0.6), autolim=False)
+    axes.add_collection(LineCollection(chance, colors="0.88", linewidths=0.6), autolim=False)
+    handles = axes.plot(*np.vstack(dots).T, "ko", markersize=2.2, label="observed", zorder=3)
+    for index, (model, curves) in enumerate(lines.items()):
+        look: Any = {"color": model_colour(index), "linestyle": DASHES[index % len(DASHES)]}
+        axes.add_collection(LineCollection(curves, linewidths=1.1, **look), autolim=False)
+        handles.append(Line2D([], [], label=model, **look))
+
+    small: Any = {"size": 7, "color": GREY}
+    for level in (0, 0.5, 1):
+        axes.text(-0.04, level, f"{level:g}", ha="right", va="center", **small)
+    for column in range(columns):
+        for choice, label in enumerate(CHOICES):
+            axes.text(column * PERSON_STEP + choice * PANEL_STEP + 0.5, 1.33, label, ha="center")
+    figure.supylabel("Share of correct choices", x=0.003, size=9)
+    figure.supxlabel(f"Trials 1 to {length} of a block, in each panel", y=0.12 / height, size=9)
+    figure.legend(
+        handles=handles,
+        loc="upper left",
+        bbox_to_anchor=(0.04, 1),
+        ncols=7,
+        fontsize=8 if len(handles) < 6 else 7,
+        columnspacing=1,
+    )
+    return figure
+
+
+def save_learning_curves(fit: Fit, out: Path | str) -> list[Path]:
+    """Write learning_curves.png, and learning_curves_2.png and so on for more people."""
+    files = []
+    everyone = range(len(fit.people) if has_curves(fit) else 0)
+    with CURVES.replacing(out) as out:
+        for page, first in enumerate(everyone[::PEOPLE_A_PAGE], 1):
+            figure = learning_curves(fit, everyone[first : first + PEOPLE_A_PAGE])
+            stem = out / ("learning_curves" if page == 1 else f"learning_curves_{page}")
+            files.append(save_figure(figure, stem, fit.simulated, ("png",)))
+    return files

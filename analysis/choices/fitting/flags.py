@@ -1,0 +1,46 @@
+"""What should keep a reader from trusting a person's fit, or one estimate in it."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from scipy.special import chdtri
+
+from ..choice import Floats
+from ..rules import START
+from .cohort import Person
+from .estimation import Estimate, Likelihood
+
+MIN_TRIALS = 20
+CHANCE_LEVEL = 0.01
+
+
+def person_flag(person: Person, fits: Iterable[tuple[Likelihood, Estimate]]) -> str:
+    """Why this person's choices say nothing about learning; empty if they do say something."""
+    trials = person.trials
+    if len(trials) < MIN_TRIALS:
+        return "too few trials"
+    place = 3 * person.blocks
+    states = np.concatenate([place + START, place + trials["cue"]])
+    actions = np.concatenate([trials["start"], trials["second"]])
+    if len(np.unique(2 * states + actions)) == len(np.unique(states)):
+        return "never varied a choice"
+    # The letters change sides, so someone who presses one key chooses at random.
+    by_chance = 2 * len(trials) * math.log(1 / 2)
+    for likelihood, estimate in fits:
+        free = len(likelihood.free)
+        if not free or 2 * (estimate.height - by_chance) > chdtri(free, CHANCE_LEVEL):
+            return ""
+    return "no better than chance"
+
+
+def estimate_flags(likelihood: Likelihood, point: Floats, half_interval: Floats) -> list[str]:
+    """The parameters at a bound, and those whose interval is wider than their usual range."""
+    flags = []
+    for i, parameter in enumerate(likelihood.free):
+        low, high = likelihood.bounds[i]
+        if min(point[i] - low, high - point[i]) < 1e-6 * (high - low):
+            flags.append(f"{parameter.name} at bound")
+        if not 2 * half_interval[i] < likelihood.usual[i, 1] - likelihood.usual[i, 0]:
+            flags.append(f"{parameter.name} poorly determined")
+    return flags

@@ -1,0 +1,80 @@
+"""How often a study of a given size would find each FRN effect."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from tdlab.errors import TdlabError
+
+from ..contrasts import CONTRASTS, T_TESTS, cells, epoch_rows
+from ..effect_sizes import FRN_SLOPE, SINGLE_TRIAL_SD, SLOPE_SD
+
+STUDIES = 4000
+ALPHA = 0.05
+
+
+def frn_power(
+    trials: pd.DataFrame,
+    people: Sequence[int],
+    *,
+    slope: float = FRN_SLOPE,
+    slope_sd: float = SLOPE_SD,
+    trial_sd: float = SINGLE_TRIAL_SD,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """The power of each of `tdlab erp`'s t-tests, for each group size in `people`.
+
+    `trials` holds a few hundred simulated people, with their `cue_error` and `feedback_error`.
+    Each study draws its people from them, and gives each a slope in µV for a unit of δ and the
+    noise that their trial counts leave. A study succeeds with p < .05 and the predicted sign.
+    """
+    if min(people, default=0) < 2:
+        raise TdlabError("The power of a t-test needs groups of at least 2 people.")
+    contrasts = _contrasts(trials)
+    random = np.random.default_rng(seed)
+    table = []
+    for effect, (first, second) in T_TESTS.items():
+        delta, variance = contrasts[first]
+        if second:
+            delta, variance = delta - contrasts[second][0], variance + contrasts[second][1]
+        known = np.isfinite(delta)
+        microvolts = slope * delta[known].mean() if known.any() else np.nan
+        sd = np.sqrt((slope_sd * delta) ** 2 + trial_sd**2 * variance)
+        for size in people:
+            drawn = random.integers(len(delta), size=(STUDIES, size))
+            scores = slope * delta[drawn] + sd[drawn] * random.standard_normal(drawn.shape)
+            table.append((effect, size, microvolts, _share_found(scores, microvolts)))
+    return pd.DataFrame(table, columns=["effect", "people", "microvolts", "power"])
+
+
+def _contrasts(trials: pd.DataFrame) -> dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]:
+    """Each person's δ difference, and its variance for trials of unit noise; NaN if no trials."""
+    needed = ["trial", "start_correct", "cue", "second_correct", "reward"]
+    rows = epoch_rows(trials[needed], trials.trial.max())
+    person, names = pd.factorize(trials.participant)
+    person, delta = person.repeat(2), trials[["cue_error", "feedback_error"]].to_numpy().ravel()
+    means, counts = {}, {}
+    for cell, mask in cells(rows).items():
+        count = np.bincount(person[mask], minlength=len(names))
+        counts[cell] = np.where(count, count, np.nan)
+        means[cell] = np.bincount(person[mask], delta[mask], len(names)) / counts[cell]
+    return {
+        (contrast, half): (
+            means[worse, half] - means[better, half],
+            1 / counts[worse, half] + 1 / counts[better, half],
+        )
+        for contrast, (worse, better) in CONTRASTS.items()
+        for condition, half in means
+        if condition == worse
+    }
+
+
+def _share_found(scores: np.ndarray, predicted: float) -> float:
+    """Studies × people. As in the analysis, a person without a score is left out."""
+    n = np.isfinite(scores).sum(axis=1)
+    scores, n = scores[n > 1], n[n > 1]
+    t = np.nanmean(scores, axis=1) / np.nanstd(scores, axis=1, ddof=1) * np.sqrt(n)
+    directed = t * np.sign(predicted) if predicted else np.abs(t)
+    return float(np.sum(directed > special.stdtrit(n - 1, 1 - ALPHA / 2)) / STUDIES)

@@ -1,0 +1,85 @@
+"""Simulate people from one model and fit several to them: the step that planning repeats."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tdlab.errors import TdlabError
+from tdlab.task.settings import LetterSettings
+
+from .choice import Choice
+from .fitting import Method, fit, prepare
+from .fitting.estimation import Likelihood
+from .models import Model
+from .simulation import Runs, simulate_runs
+
+MAX_COUNT, MAX_PEOPLE = 10_000, 1_000_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A task, and how its data would be fitted."""
+
+    settings: LetterSettings
+    models: Sequence[Model]
+    free: Collection[str] = ()
+    fix: Mapping[str, float] = field(default_factory=dict)
+    choice: Choice = "logistic"
+    initial_value: float = 0.5
+    method: Method = "ml"
+
+    def likelihoods(self) -> list[Likelihood]:
+        return prepare(self.models, self.free, self.fix, self.choice, self.initial_value)
+
+    def simulate(
+        self, model: Model, parameters: Mapping[str, Any], people: int, trials: int, seed: Any
+    ) -> Runs:
+        """People who have these parameters, as far as their model does, and the fixed ones."""
+        values = {**self.fix, **parameters}
+        return simulate_runs(
+            model,
+            {name: value for name, value in values.items() if name in model.defaults},
+            runs=people,
+            blocks=self.settings.task.blocks,
+            trials=trials,
+            probabilities=self.settings.probabilities,
+            choice=self.choice,
+            initial_value=self.initial_value,
+            seed=seed,
+        )
+
+    def fit(self, runs: Runs) -> pd.DataFrame:
+        return fit(
+            runs.frame(),
+            self.models,
+            free=self.free,
+            fix=self.fix,
+            choice=self.choice,
+            initial_value=self.initial_value,
+            method=self.method,
+            held_out=False,
+            quiet=True,
+        ).fits
+
+
+def draw_people(likelihood: Likelihood, people: int, seed: Any) -> dict[str, Any]:
+    """Each free parameter, uniform over its usual range on its search scale."""
+    low, high = likelihood.usual.T
+    points = np.random.default_rng(seed).uniform(low, high, (people, len(low)))
+    names = [parameter.name for parameter in likelihood.free]
+    return dict(zip(names, likelihood.natural(points).T, strict=True))
+
+
+def check_size(seed: int, **counts: int) -> None:
+    """Refuse at once a request that is empty, or would run for days."""
+    if seed < 0:
+        raise TdlabError(f"The seed must be 0 or more, not {seed}.")
+    for name, count in counts.items():
+        if not 1 <= count <= MAX_COUNT:
+            raise TdlabError(f"{name} must be from 1 to {MAX_COUNT:,}, not {count:,}.")
+    if math.prod(counts.values()) > MAX_PEOPLE:
+        raise TdlabError(f"{' × '.join(counts)} is past the limit of {MAX_PEOPLE:,}.")

@@ -1,0 +1,167 @@
+"""One person, from their aligned recordings to cleaned epochs."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+import mne
+import numpy as np
+import pandas as pd
+
+from tdlab.errors import TdlabError
+from tdlab.store.session import Session
+
+from ...contrasts import KEPT, epoch_rows
+from ..align import Alignment
+from ..read.recording import Recording
+from ..settings import Erp
+from ..trials import PlacedTrial, judge_trials
+from . import channel_info, clean
+from .epochs import Cuts, cut
+from .filtering import Samples
+from .quality import Quality
+
+TRIAL_COLUMNS = ("block", "trial", "start_correct", "cue", "second_correct", "reward")
+# A larger recording is read a group of channels at a time.
+LOAD_BYTES = 1_000_000_000
+
+
+class CleanedPerson(NamedTuple):
+    rows: pd.DataFrame  # two for each complete trial, each with its `status`
+    cut_rows: pd.Index  # of those that `epochs` holds, in its order
+    epochs: Samples
+    info: mne.Info
+    quality: Quality
+
+
+def clean_person(session: Session, alignment: Alignment, erp: Erp) -> CleanedPerson:
+    """Cut and clean the usable epochs. The audit does this too, and so foretells the analysis."""
+    named_bad = erp.bad_channels_of(session.info.participant)
+    placed, faulty = judge_trials(session, alignment, -erp.epoch[0], erp.epoch[1], named_bad)
+    rows = _rows(session, placed)
+    onsets = _onsets(placed)
+    if onsets.empty:
+        reasons = "; ".join(rows.status.unique()) or "the session has no complete trial"
+        raise TdlabError(f"no trial can be used: {reasons}")
+    recordings = {index: alignment.recordings[index] for index in onsets.recording.unique()}
+    kinds = _shared_channels(list(recordings.values()), erp, named_bad)
+    names = list(kinds)
+
+    cuts = _joined(
+        [
+            _cut_recording(recordings[index], names, own.onset, rows.code[own.index], erp)
+            for index, own in onsets.groupby("recording")
+        ]
+    )
+    info = channel_info(names, list(kinds.values()))
+    online_reference = {recording.reference for recording in recordings.values()}
+    known_bad = {name: fault for name, fault in faulty.items() if name in kinds}
+    known_bad |= dict.fromkeys(named_bad, "named in the settings")
+    cleaned = clean(cuts, info, erp, [n for n in names if n in online_reference], known_bad)
+
+    rows.loc[onsets.index, "status"] = cleaned.status
+    lost = rows.status[rows.status != KEPT].value_counts()
+    quality = Quality(
+        session.info.participant,
+        session.info.simulated or alignment.simulated,
+        min(recording.rate for recording in recordings.values()),
+        names,
+        cleaned.bad_channels,
+        cleaned.components,
+        epochs=len(rows),
+        recorded=len(onsets),
+        kept=len(rows) - int(lost.sum()),
+        lost={reason: int(count) for reason, count in lost.items()},
+        notes=cleaned.notes,
+        stand_ins={name: site for r in recordings.values() for name, site in r.stand_ins.items()},
+    )
+    return CleanedPerson(rows, onsets.index, cleaned.epochs, info, quality)
+
+
+def _rows(session: Session, placed: Sequence[PlacedTrial]) -> pd.DataFrame:
+    trials = pd.DataFrame({c: [getattr(p.trial, c) for p in placed] for c in TRIAL_COLUMNS})
+    trials.insert(0, "participant", session.info.participant)
+    rows = epoch_rows(trials, session.info.settings["task"]["trials_per_block"])
+    return rows.assign(status=[reason for p in placed for reason in p.epoch_reasons])
+
+
+def _onsets(placed: Sequence[PlacedTrial]) -> pd.DataFrame:
+    """The epochs that were recorded, in the order of the recordings, indexed by epoch row."""
+    onsets = pd.DataFrame(
+        [
+            (2 * index + step, trial.recording, onset)
+            for index, trial in enumerate(placed)
+            for step, onset in enumerate((trial.cue, trial.feedback))
+            if not trial.epoch_reasons[step]
+        ],
+        columns=["row", "recording", "onset"],
+    )
+    return onsets.set_index("row").sort_values(["recording", "onset"])
+
+
+def _shared_channels(
+    recordings: Sequence[Recording], erp: Erp, known_bad: Sequence[str]
+) -> dict[str, str]:
+    """The EEG and EOG channels that every recording has, each with its kind."""
+    for recording in recordings:
+        for key, wanted in (
+            ("sites", erp.sites),
+            ("reference", erp.reference),
+            ("bad_channels", known_bad),
+        ):
+            if missing := [name for name in wanted if name not in _kinds(recording)]:
+                raise TdlabError(
+                    f"{recording.path.name} has no channel {', '.join(missing)}, which erp.{key} "
+                    f"names (it has {', '.join(_kinds(recording)) or 'no EEG channel by name'}). "
+                    "Name your cap as eeg.cap, or map your names under [eeg.channels]; if the "
+                    "amplifier measured against it, set eeg.online_reference"
+                )
+        if recording.rate <= 2.1 * erp.lowpass:
+            raise TdlabError(
+                f"{recording.path.name} has {recording.rate:g} samples a second, too few for "
+                f"erp.lowpass = {erp.lowpass:g}"
+            )
+    return {
+        name: kind
+        for name, kind in _kinds(recordings[0]).items()
+        if all(name in recording.names for recording in recordings)
+    }
+
+
+def _kinds(recording: Recording) -> dict[str, str]:
+    pairs = zip(recording.names, recording.kinds, strict=True)
+    return {name: kind for name, kind in pairs if kind != "misc"}
+
+
+def _cut_recording(
+    recording: Recording, names: list[str], onsets: pd.Series, codes: pd.Series, erp: Erp
+) -> Cuts:
+    def cut_channels(group: list[str]) -> Cuts:
+        samples, parts = recording.load(group), []
+        recording.faults.bridge(samples, group)
+        for start, stop in recording.stretches():
+            if (inside := onsets.between(start, stop - 1)).any():
+                events = onsets[inside].to_numpy() - start, codes[inside].to_numpy()
+                parts.append(cut(samples[:, start:stop], recording.rate, *events, erp))
+        return _joined(parts)
+
+    count = min(ceil(4 * recording.n_samples * len(names) / LOAD_BYTES), len(names))
+    groups = [cut_channels(group.tolist()) for group in np.array_split(names, count)]
+    if len(groups) == 1:
+        return groups[0]
+    epochs, snippets, moments = zip(*groups, strict=True)
+    return Cuts(np.concatenate(epochs, axis=1), np.concatenate(snippets, axis=1), moments[0])
+
+
+def _joined(parts: Sequence[Cuts]) -> Cuts:
+    """One after the other. A lone part is not copied."""
+    return Cuts(*map(np.concatenate, zip(*parts, strict=True))) if parts[1:] else parts[0]
+
+
+def check_enough_is_kept(quality: Quality, erp: Erp) -> None:
+    if quality.kept < max(erp.min_kept * quality.recorded, 1):
+        losses = ", ".join(f"{count} for {reason}" for reason, count in quality.lost.items())
+        raise TdlabError(
+            f"only {quality.kept} of {quality.recorded} recorded epochs are clean, fewer than "
+            f"erp.min_kept asks (lost: {losses})"
+        )

@@ -1,0 +1,150 @@
+"""The paper's ERP analysis, for one person or a study."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from tdlab.errors import TdlabError
+from tdlab.files import replace_text
+from tdlab.settings import load_settings
+from tdlab.store.session import Session
+from tdlab.store.study import Sources, Study
+
+from ...contrasts import cell_means, differences
+from ...output import Outputs, write_notes
+from ...parallel import progress, spread
+from ...study import notes_on, open_group
+from ...tables import write_table
+from ..clean.quality import quality_table
+from ..settings import ErpSettings, with_own_ids
+from . import cache
+from .cache import Measured, PersonFiles
+from .group_tests import anovas, t_tests
+from .result import ErpResult
+
+TABLES = ("frn", "cells", "single_trials", "anovas", "t_tests", "quality")
+NOTES = "erp_notes.txt"
+# `join_models` writes these, which must not outlive the results that they were made from.
+MODEL_TABLES = ("model_fits", "model_cells", "delta_slopes", "delta_clusters", "delta_comparison")
+MODEL_OUTPUTS = Outputs([f"{name}.csv" for name in MODEL_TABLES])
+OUTPUTS = Outputs(
+    [*(f"{name}.csv" for name in TABLES), "methods.txt", NOTES, *MODEL_OUTPUTS.names],
+    cached=["epochs/sub-*-epo.fif", "evoked/sub-*-ave.fif"],
+)
+
+
+def erp(
+    data: Sources,
+    out: Path | str,
+    *,
+    config: Path | str | None = None,
+    mixed_probabilities: bool = False,
+    jobs: int | None = None,
+    dask: str | None = None,
+) -> ErpResult:
+    """Clean each person's EEG, measure the FRN, run the paper's tests, and write it all to `out`.
+
+    `data` is a data folder, a session's folder, or sessions. Whoever cannot be analysed is named
+    in the result's `left_out`, with the reason; only if that is everyone is it an error. A person
+    is cleaned again only if their files, the settings or the code have changed. People who had
+    different probabilities need `mixed_probabilities`.
+    """
+    with OUTPUTS.replacing(Path(out).resolve()) as out:
+        settings = load_settings(ErpSettings, config)
+        study = open_group(data, mixed_probabilities)
+        settings = with_own_ids(settings, study.sessions, config)
+        result = _measure(study, settings, out, jobs, dask)
+        _write(result)
+    return result
+
+
+def _measure(
+    study: Study, settings: ErpSettings, out: Path, jobs: int | None, dask: str | None
+) -> ErpResult:
+    # A cluster's workers start in folders of their own.
+    sessions = [Session(session.folder.resolve(), session.info) for session in study.sessions]
+    left_out = dict(study.left_out)
+    cache.forget_all_but(out, [session.info.participant for session in sessions])
+    stored = {
+        session.info.participant: found
+        for session in progress(sessions, "Checking stored results")
+        if (found := _recall(session, settings, out))
+    }
+    stale = [session for session in sessions if session.info.participant not in stored]
+    work = partial(_analyse, settings=settings, out=out)
+    fresh = spread(work, stale, label="Cleaning EEG", jobs=jobs, dask=dask) if stale else []
+    outcomes = stored | {s.info.participant: done for s, done in zip(stale, fresh, strict=True)}
+
+    has_real = any(isinstance(o, Measured) and not o.quality.simulated for o in outcomes.values())
+    people: dict[str, Measured] = {}
+    for session in sessions:
+        outcome = outcomes[name := session.info.participant]
+        if isinstance(outcome, str):
+            left_out[name] = outcome
+        elif outcome.quality.simulated and has_real:
+            left_out[name] = "the EEG is simulated, in a study with real recordings"
+        else:
+            people[name] = outcome
+    if not people:
+        reasons = "".join(f"\n  {name}: {reason}" for name, reason in left_out.items())
+        raise TdlabError(f"Nobody's EEG can be analysed.{reasons}")
+    cache.forget_all_but(out, people)
+
+    trials = pd.concat([person.rows for person in people.values()], ignore_index=True)
+    cells = cell_means(trials, settings.erp.sites, settings.erp.min_trials)
+    frn = differences(cells).assign(simulated=not has_real)
+    return ErpResult(
+        frn,
+        cells,
+        trials,
+        np.concatenate([person.waveforms for person in people.values()]),
+        anovas(frn, cells, settings.erp.sites[0]),
+        t_tests(frn, settings.erp.sites[0]),
+        {name: person.quality for name, person in people.items()},
+        left_out,
+        [name for name in people if name in stored],
+        [session for session in sessions if session.info.participant in people],
+        settings,
+        out,
+        {name: person.fingerprint for name, person in people.items()},
+    )
+
+
+def _recall(session: Session, settings: ErpSettings, out: Path) -> Measured | None:
+    try:
+        files = PersonFiles.of(out, session.info.participant)
+        found = cache.recall(files.cached(), session, settings)
+    except TdlabError:
+        # The analysis will meet the same fault, and give it as the reason.
+        return None
+    if found:
+        files.restore()
+    return found
+
+
+def _analyse(session: Session, settings: ErpSettings, out: Path) -> Measured | str:
+    """One person's results, or why there are none."""
+    # MNE takes a second to import, which a run with nothing to redo can save.
+    from .measure import measure_person
+
+    try:
+        files = PersonFiles.of(out, session.info.participant)
+        # Threads would add in another order, and so make the last digits depend on `jobs`.
+        with threadpool_limits(1):
+            measured = measure_person(session, settings, files)
+    except TdlabError as error:
+        return str(error)
+    cache.store(files, measured)
+    return measured
+
+
+def _write(result: ErpResult) -> None:
+    quality = quality_table(result.quality.values(), result.left_out)
+    tables = (result.frn, result.cells, result.trials, result.anovas, result.t_tests, quality)
+    for name, table in zip(TABLES, tables, strict=True):
+        write_table(table.assign(simulated=result.simulated), result.out / f"{name}.csv")
+    write_notes(notes_on(result.sessions), result.out / NOTES)
+    replace_text(result.out / "methods.txt", result.methods() + "\n")

@@ -1,0 +1,67 @@
+"""One person's epochs and averages as MNE files, for analyses of a lab's own."""
+
+from pathlib import Path
+
+import mne
+import numpy as np
+import pandas as pd
+
+from ...contrasts import CODES, KEPT, cells
+from ..clean.filtering import Samples
+from ..settings import RATE, Erp
+
+VOLTS = 1e-6
+
+
+def write_epochs(path: Path, epochs: Samples, rows: pd.DataFrame, info: mne.Info, erp: Erp) -> None:
+    """The kept epochs, with their rows of the single-trial table as metadata."""
+    kept = (rows.status == KEPT).to_numpy()
+    # Four samples a cycle hold the filter's whole transition band, with room to spare.
+    step = max(1, int(RATE / (4 * erp.lowpass))) if erp.compact_epochs else 1
+    first = int(np.sum(erp.times < 0)) % step
+    code = rows.code.to_numpy()[kept]
+    names = {number: name for name, number in CODES.items()}
+    saved = mne.EpochsArray(
+        np.multiply(epochs[:, :, first::step][kept], VOLTS, dtype=float),
+        _described(info, rows, erp, RATE / step),
+        np.column_stack([np.arange(len(code)), np.zeros_like(code), code]),
+        erp.times[first],
+        {names.get(number, f"code_{number}"): number for number in np.unique(code).tolist()},
+        metadata=rows[kept].drop(columns="status").reset_index(drop=True),
+        verbose="error",
+    )
+    saved.baseline = (saved.tmin, 0.0)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    saved.save(path, overwrite=True, verbose="error")
+
+
+def write_evokeds(
+    path: Path, epochs: Samples, rows: pd.DataFrame, info: mne.Info, erp: Erp
+) -> None:
+    """An average named `condition/half` for each cell with a kept trial, and one of all epochs."""
+    kept = (rows.status == KEPT).to_numpy()
+    masks = {f"{name}/{half}": mask & kept for (name, half), mask in cells(rows).items()}
+    masks = {name: mask for name, mask in masks.items() if mask.any()} | {"any/all": kept}
+    sums = np.array(list(masks.values()), np.float32) @ epochs.reshape(len(epochs), -1)
+    info = _described(info, rows, erp, RATE)
+    evokeds = []
+    for (name, mask), total in zip(masks.items(), sums, strict=True):
+        count = int(mask.sum())
+        volts = total.reshape(epochs.shape[1:]) * (VOLTS / count)
+        evokeds.append(mne.EvokedArray(volts, info, erp.times[0], name, count, verbose="error"))
+        evokeds[-1].baseline = (erp.times[0], 0.0)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    mne.write_evokeds(path, evokeds, overwrite=True, verbose="error")
+
+
+def _described(info: mne.Info, rows: pd.DataFrame, erp: Erp, rate: float) -> mne.Info:
+    """MNE lets only its own methods change these fields, so they go into a new `Info`."""
+    origin = "SIMULATED EEG" if rows.simulated.any() else "EEG"
+    return mne.Info(
+        info,
+        sfreq=rate,
+        highpass=erp.highpass,
+        lowpass=erp.lowpass,
+        custom_ref_applied=mne.io.constants.FIFF.FIFFV_MNE_CUSTOM_REF_ON,
+        description=f"{origin}, cleaned by tdlab",
+    )

@@ -1,0 +1,57 @@
+"""Walsh & Anderson's fits of model δ to the group's mean voltages (their Figures 5 and 6)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...contrasts import NEXT_CHOICE
+from ..erp.result import ErpResult
+
+
+class ModelFits(NamedTuple):
+    summary: pd.DataFrame  # model, fit, cells, slope, intercept, mse, r2
+    cells: pd.DataFrame  # model, fit, cell, half, observed, se, people, delta, predicted
+
+
+def fit_models(result: ErpResult, predicted: pd.DataFrame) -> ModelFits:
+    """Fit each model's δ to the voltages at the first site.
+
+    `predicted` has the columns model, cell, half and delta. The fit "frn" is a slope through zero
+    over the three contrasts in each half. "next choice" is a slope and an intercept over the two
+    cues before a correct and a wrong choice.
+    """
+    site, frn, means = result.settings.erp.sites[0], result.frn, result.cells
+    frn = frn[(frn.site == site) & (frn.half != "all")].rename(columns={"contrast": "cell"})
+    cues = means[(means.site == site) & means.condition.isin(NEXT_CHOICE)]
+    # These are raw voltages, which differ between people far more than between cells. So a cell
+    # must not have other people in it than the rest.
+    cues = cues[cues.microvolts.notna().groupby(cues.participant).transform("all")]
+    observed = {"frn": frn, "next choice": cues.rename(columns={"condition": "cell"})}
+    summary, tables = [], []
+    for fit, people in observed.items():
+        group = people.groupby(["cell", "half"], sort=False).microvolts.agg(
+            observed="mean", se="sem", people="count"
+        )
+        for model, own in predicted.groupby("model", sort=False):
+            cells = group.reset_index().merge(own[["cell", "half", "delta"]], on=["cell", "half"])
+            known = cells.dropna(subset=["observed", "delta"])
+            slope, intercept, mse, r2 = _line(known.delta, known.observed, fit == "next choice")
+            summary.append((model, fit, len(known), slope, intercept, mse, r2))
+            tables.append(
+                cells.assign(model=model, fit=fit, predicted=slope * cells.delta + intercept)
+            )
+    columns = ["model", "fit", "cell", "half", "observed", "se", "people", "delta", "predicted"]
+    return ModelFits(
+        pd.DataFrame(summary, columns=["model", "fit", "cells", "slope", "intercept", "mse", "r2"]),
+        pd.concat(tables, ignore_index=True)[columns],
+    )
+
+
+def _line(delta: pd.Series, voltage: pd.Series, has_intercept: bool) -> tuple[float, ...]:
+    """Slope, intercept, mean squared error, and the squared correlation."""
+    x, y = delta.to_numpy(float), voltage.to_numpy(float)
+    if len(x) < 3 or np.ptp(x) == 0:
+        return (np.nan,) * 4
+    slope, intercept = np.polyfit(x, y, 1) if has_intercept else (x @ y / (x @ x), 0.0)
+    return slope, intercept, np.mean((slope * x + intercept - y) ** 2), np.corrcoef(x, y)[0, 1] ** 2

@@ -1,0 +1,222 @@
+"""Does single-trial voltage follow a model's δ, beyond the outcome and how likely it was?
+
+This goes beyond the paper. Feedback δ correlates about .8 with winning, and rare outcomes bring a
+P300, so a regression on δ alone would find it in any EEG that tells wins from losses.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tdlab.errors import TdlabError
+from tdlab.task.rules import Odds, odds
+from tdlab.task.settings import Probabilities
+
+from ...contrasts import KEPT
+from ...statistics import paired_t
+from ..erp.result import ErpResult
+from ..settings import Erp
+from .clusters import Array, cluster_test
+
+EVENTS = ("cue", "feedback")
+ALPHA = 0.05
+# With fewer, even the most extreme of all sign patterns is not rare enough.
+MIN_PEOPLE = 6
+# Fewer epochs of an event than this leave the regression too little to go on.
+MIN_EPOCHS = 20
+
+
+@dataclass
+class Regression:
+    slopes: pd.DataFrame  # model, event, time, slope (µV for a unit of δ), se, t
+    clusters: pd.DataFrame  # model, event, start, end, mass, p, p_corrected
+    comparison: pd.DataFrame  # model, rival, n, gain, t, p, p_corrected
+    favoured: str | None
+    verdict: str
+
+
+class _Fit(NamedTuple):
+    """One person's regression for one model and event."""
+
+    slopes: Array  # over time
+    residual_sd: Array
+    precision: float  # the sum of squares of the part of δ that nothing else explains
+    log_likelihood: float  # of the mean over the FRN window, but for a constant
+
+
+def regress(result: ErpResult, trialwise: pd.DataFrame) -> Regression:
+    """Regress the first site's voltage on each model's δ in `trialwise`, at each time point."""
+    tables = {
+        session.info.participant: odds(Probabilities(**session.info.settings["probabilities"]))
+        for session in result.sessions
+    }
+    return regress_trials(
+        result.trials, result.trial_waveforms, trialwise, tables, result.settings.erp
+    )
+
+
+def regress_trials(
+    trials: pd.DataFrame,
+    waveforms: np.typing.NDArray[np.floating],
+    trialwise: pd.DataFrame,
+    tables: dict[str, Odds],
+    erp: Erp,
+) -> Regression:
+    """`regress` from its parts: epoch rows, a waveform for each, and each person's odds."""
+    models = list(trialwise.model.unique())
+    errors = _errors(trials, trialwise, models)
+    trials = trials.reset_index(drop=True)
+    people = list(trials.participant.unique())
+    fits = {}
+    for (person, event), own in trials[trials.status == KEPT].groupby(["participant", "event"]):
+        if len(own) >= MIN_EPOCHS:
+            held = _held_constant(own, event, tables[person])
+            voltages = waveforms[own.index].astype(float)
+            for model in models:
+                delta = errors[model][own.index]
+                fits[person, model, event] = _fit(voltages, delta, held, event, erp)
+    nothing = _Fit(np.zeros(len(erp.times)), np.zeros(len(erp.times)), 0.0, 0.0)
+    curves = {
+        (model, event): [fits.get((person, model, event), nothing) for person in people]
+        for model in models
+        for event in EVENTS
+    }
+    slopes, clusters = _time_courses(curves, erp)
+    likelihoods = {
+        model: np.sum([[fit.log_likelihood for fit in curves[model, e]] for e in EVENTS], axis=0)
+        for model in models
+    }
+    comparison = _compare(likelihoods)
+    favoured, verdict = _verdict(clusters, comparison, len(people), erp)
+    return Regression(slopes, clusters, comparison, favoured, verdict)
+
+
+def _errors(trials: pd.DataFrame, trialwise: pd.DataFrame, models: list[str]) -> dict[str, Array]:
+    """Each model's δ for each epoch row. A model with no cue error has zeros."""
+    keys = ["participant", "block", "trial"]
+    errors = {}
+    for model in models:
+        own = trialwise.loc[trialwise.model == model, [*keys, "cue_error", "feedback_error"]]
+        rows = trials[keys].merge(own, "left", on=keys, validate="many_to_one")
+        if len(lacking := rows[rows.feedback_error.isna()]):
+            person, block, trial = lacking[keys].iloc[0]
+            raise TdlabError(
+                f"The trialwise table has no {model} error for participant {person}, block "
+                f"{block}, trial {trial}. Fit the models to the same sessions as the EEG."
+            )
+        errors[model] = np.where(
+            trials.event == "cue", rows.cue_error.fillna(0), rows.feedback_error
+        )
+    return errors
+
+
+def _held_constant(rows: pd.DataFrame, event: str, table: Odds) -> Array:
+    """Regressors for the outcome, its probability, and the time into the block."""
+    positive = (rows.cue == "positive").to_numpy(int)
+    if event == "cue":
+        good, chance = positive, np.array(table.positive_cue)[rows.start_correct.to_numpy(int)]
+    else:
+        good = rows.reward.to_numpy(int)
+        chance = np.array(table.win)[positive, rows.second_correct.to_numpy(int)]
+    probability = np.where(good, chance, 1 - chance).round(6)
+    # A column for each probability: the P300 need not grow with rarity in a straight line.
+    levels = probability[:, None] == np.unique(probability)
+    return np.column_stack([levels, good, rows.trial / rows.trial.max()]).astype(float)
+
+
+def _fit(voltages: Array, delta: Array, held: Array, event: str, erp: Erp) -> _Fit:
+    """Take what is held constant out of both sides, and regress the rest (Frisch-Waugh)."""
+    if event == "feedback":
+        # The outcome's probability as the learner sees it is 1 − |δ|.
+        held = np.column_stack([held, np.abs(delta)])
+    axes, sizes, _ = np.linalg.svd(held, full_matrices=False)
+    axes = axes[:, sizes > 1e-9 * sizes[0]]
+    x, y = delta - axes @ (axes.T @ delta), voltages - axes @ (axes.T @ voltages)
+    precision = float(x @ x) if x @ x > 1e-12 * len(x) else 0.0
+    slopes = x @ y / precision if precision else np.zeros(y.shape[1])
+    residuals = y - np.outer(x, slopes)
+    # By the degrees of freedom, so that a model gains nothing from merely having a regressor.
+    df = len(x) - axes.shape[1] - bool(precision)
+    in_window = residuals[:, erp.in_window].mean(axis=1)
+    log_likelihood = -len(x) / 2 * np.log(in_window @ in_window / df)
+    return _Fit(slopes, np.sqrt(np.sum(residuals**2, axis=0) / df), precision, log_likelihood)
+
+
+def _time_courses(
+    curves: dict[tuple[str, str], list[_Fit]], erp: Erp
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The group's slopes, and their clusters after the onset.
+
+    A person counts by their precision. Otherwise one who barely learnt, whose δ is all outcome and
+    whose slope is all noise, would drown the rest.
+    """
+    weighted, slopes = {}, []
+    for (model, event), fits in curves.items():
+        precision = np.array([fit.precision for fit in fits])
+        if not precision.any():
+            continue
+        effects = np.array([fit.slopes for fit in fits]) * (precision / precision.mean())[:, None]
+        if len(fits) > 1:
+            se = effects.std(axis=0, ddof=1) / len(fits) ** 0.5
+            weighted[model, event] = effects[:, erp.times >= 0]
+        else:
+            se = fits[0].residual_sd / precision[0] ** 0.5
+        mean = effects.mean(axis=0)
+        slopes += [(model, event, *row) for row in zip(erp.times, mean, se, mean / se, strict=True)]
+    names, times, clusters = list(weighted), erp.times[erp.times >= 0], []
+    if weighted:
+        for found in cluster_test(np.stack(list(weighted.values()), axis=1), erp.permutations):
+            span = times[found.first], times[found.last]
+            clusters.append((*names[found.curve], *span, found.mass, found.p, found.p_corrected))
+    return (
+        pd.DataFrame(slopes, columns=["model", "event", "time", "slope", "se", "t"]),
+        pd.DataFrame(
+            clusters, columns=["model", "event", "start", "end", "mass", "p", "p_corrected"]
+        ),
+    )
+
+
+def _compare(likelihoods: dict[str, Array]) -> pd.DataFrame:
+    """Each pair, the better first: its gain in nats a person, with Holm's correction."""
+    ranked = sorted(likelihoods, key=lambda model: -likelihoods[model].mean())
+    rows = []
+    for model, rival in combinations(ranked, 2):
+        test = paired_t(likelihoods[model], likelihoods[rival])
+        rows.append((model, rival, test.n, test.difference, test.t, test.p))
+    table = pd.DataFrame(rows, columns=["model", "rival", "n", "gain", "t", "p"])
+    ascending = table.p.astype(float).sort_values()
+    holm = (ascending * np.arange(len(table), 0, -1)).cummax().clip(upper=1)
+    return table.assign(p_corrected=holm)
+
+
+def _verdict(
+    clusters: pd.DataFrame, comparison: pd.DataFrame, people: int, erp: Erp
+) -> tuple[str | None, str]:
+    if people < MIN_PEOPLE:
+        return None, (
+            f"The EEG cannot tell which model is right: the cluster test needs {MIN_PEOPLE} "
+            f"people or more, and has {people}."
+        )
+    # An FRN is more negative for a more negative δ, and lies in the window.
+    found = clusters[(clusters.p_corrected < ALPHA) & (clusters.mass > 0)]
+    found = found[(found.start <= erp.window[1]) & (found.end >= erp.window[0])]
+    if found.empty:
+        return None, (
+            "The EEG cannot tell which model is right: beside the outcome and its probability, "
+            "no model's δ predicts the FRN."
+        )
+    events = " and the ".join(event for event in EVENTS if event in set(found.event))
+    follows = f"After the {events}, the FRN follows δ beyond the outcome and its probability."
+    if comparison.empty:
+        return None, follows
+    best = comparison.model.iloc[0]
+    contests = comparison[comparison.model == best]
+    tied = list(contests.rival[~(contests.p_corrected < ALPHA)])
+    if tied:
+        return None, f"{follows} The EEG cannot tell {best} from {' or '.join(tied)}."
+    if best not in set(found.model):
+        return None, f"{follows} The EEG cannot tell which model is right."
+    return best, f"{follows} The EEG favours {best} over {' and '.join(contests.rival)}."

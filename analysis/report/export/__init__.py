@@ -1,0 +1,214 @@
+"""A study as a BIDS data set.
+
+Each person's folder also keeps the session's own two files, which `.bidsignore` names. So an
+export is a data folder too, and every tdlab command reads it.
+"""
+
+import json
+import secrets
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import partial
+from importlib import resources
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from mne_bids.config import BIDS_VERSION
+
+from tdlab.errors import TdlabError
+from tdlab.rig.settings import EegSettings, ReadingSettings
+from tdlab.settings import load_settings
+from tdlab.store.journal import JOURNAL, write_journal
+from tdlab.store.participants import bids_label
+from tdlab.store.session import EXCLUSION, INFO, Session
+from tdlab.store.study import Sources, open_study
+from tdlab.task.trials import fold
+
+from ...eeg.align import Alignment, align
+from ...eeg.read import is_recorded
+from ...output import holding_empty
+from ...parallel import spread
+from ...study import notes_on
+from .eeg import TASK, write_recording
+from .tables import event_table, trial_table, write_tsv
+
+HED_VERSION = "8.3.0"
+# BIDS marks a shifted date by a year of 1925 or earlier.
+LATEST_SHIFTED_DATE = date(1924, 12, 31)
+SHIFT_SPREAD_DAYS = 3650
+SIDECARS = (f"task-{TASK}_events.json", f"task-{TASK}_beh.json", "participants.json")
+
+
+@dataclass(frozen=True)
+class Plan:
+    root: Path
+    settings: EegSettings
+    shift: timedelta
+    line_frequency: float | None
+
+
+def export_bids(
+    data: Sources,
+    out: Path | str,
+    *,
+    config: Path | str | None = None,
+    line_frequency: float | None = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """Write a data folder, or one session, as BIDS into the new or empty folder `out`.
+
+    Returns a row a person: `participant`, `exported`, `recordings`, `simulated`, and a `note` on
+    what is missing. Excluded people and pilots are not exported. All dates move by one random
+    number of days, which is kept nowhere.
+    """
+    out = Path(out).resolve()
+    settings = load_settings(ReadingSettings, config).eeg
+    study = open_study(data)
+    sessions, left_out = study.sessions, study.left_out
+    _check(sessions, out, line_frequency)
+    # Under another name until it is whole, so that half an export never passes for one.
+    draft = out.with_name(f".{out.name}-{secrets.token_hex(4)}")
+    try:
+        with holding_empty(out, "is in use. Export into a new or empty folder."):
+            draft.mkdir()
+            plan = Plan(draft, settings, _random_shift(sessions), line_frequency)
+            work = partial(_export_person, plan)
+            people = pd.DataFrame(spread(work, sessions, label="Exporting", jobs=jobs))
+            _describe(draft, people)
+        if out.exists():
+            out.rmdir()
+        draft.rename(out)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    absent = [(name, False, 0, False, f"not exported ({why})") for name, why in left_out.items()]
+    columns = ["participant", "exported", "recordings", "simulated", "note"]
+    present = people.assign(exported=True)[columns].itertuples(index=False)
+    table = pd.DataFrame([*present, *absent], columns=columns)
+    table.attrs["notes"] = notes_on(sessions)
+    return table
+
+
+def _check(sessions: list[Session], out: Path, line_frequency: float | None) -> None:
+    if line_frequency not in (None, 50, 60):
+        raise TdlabError(f"--line-frequency must be 50 or 60, not {line_frequency:g}.")
+    for session in sessions:
+        if out.is_relative_to(session.folder.resolve()):
+            raise TdlabError(
+                f"{out} lies in a session's folder, where it would pass for more recordings. "
+                "Export to another place."
+            )
+
+
+def _random_shift(sessions: list[Session]) -> timedelta:
+    days = [day.date() for session in sessions for day in _starts(session).values()]
+    needed = max(days, default=LATEST_SHIFTED_DATE) - LATEST_SHIFTED_DATE
+    return needed + timedelta(days=secrets.randbelow(SHIFT_SPREAD_DAYS))
+
+
+def _starts(session: Session) -> dict[int, datetime]:
+    """When each launch began, in local time. The zone would tell the season and the place."""
+    try:
+        return {
+            launch.number: datetime.fromisoformat(launch.started).replace(tzinfo=None)
+            for launch in session.info.launches
+        }
+    except ValueError as error:
+        raise TdlabError(f"{session.folder / INFO}: a launch's `started`: {error}.") from None
+
+
+def _export_person(plan: Plan, session: Session) -> dict[str, Any]:
+    info, events = session.info, session.events()
+    label = bids_label(info.participant)
+    folder = plan.root / f"sub-{label}"
+    starts = {number: start - plan.shift for number, start in _starts(session).items()}
+    trials = fold(events)
+    write_tsv(trial_table(trials), folder / "beh" / f"sub-{label}_task-{TASK}_beh.tsv")
+    write_journal(folder / JOURNAL, events)
+    exported, scans, note = _shifted(session, folder, starts), [], ""
+    try:
+        if is_recorded(session, plan.settings):
+            alignment = align(session, plan.settings)
+            scans = _export_recordings(plan, session, alignment, folder, starts)
+            note = " ".join(f"a recording is left out. {why}" for why in alignment.refused)
+            void = {number for placement in alignment.placements for number in placement.void_lags}
+            for launch in exported.info.launches:
+                launch.display_lag = None if launch.number in void else launch.display_lag
+    except TdlabError as error:
+        shutil.rmtree(folder / "eeg", ignore_errors=True)
+        scans, note = [], f"exported without EEG. {error}"
+    exported.save()
+    if scans:
+        scan_table = pd.DataFrame(scans, columns=["filename", "acq_time"])
+        write_tsv(scan_table, folder / f"sub-{label}_scans.tsv")
+    return {
+        "participant": info.participant,
+        "participant_id": folder.name,
+        "slot": info.slot,
+        "recordings": len(scans),
+        "simulated": info.simulated,
+        "note": note,
+    }
+
+
+def _export_recordings(
+    plan: Plan, session: Session, alignment: Alignment, folder: Path, starts: Mapping[int, datetime]
+) -> list[tuple[str, str | None]]:
+    """Each recording is a run, in the order of play. Returns the rows of scans.tsv."""
+    tables = [event_table(session, alignment, index) for index in range(len(alignment.recordings))]
+    runs = sorted(zip(tables, alignment.recordings, strict=True), key=lambda run: run[0].seq.min())
+    by_seq = {event.seq: event for event in alignment.events}
+    first_times = {event.launch: event.time for event in reversed(alignment.events)}
+    scans = []
+    for run, (table, recording) in enumerate(runs, 1):
+        file = write_recording(recording, table, session.info.uid, folder, run, plan.line_frequency)
+        row = table[table.seq.notna()].iloc[0]
+        event = by_seq[row.seq]
+        # A recording's own clock is not a date, so this is reckoned from the launch's start.
+        since_launch = timedelta(seconds=event.time - first_times[event.launch] - row.onset)
+        start = starts.get(event.launch)
+        began = (start + since_launch).isoformat(timespec="seconds") if start else None
+        scans.append((file.relative_to(folder).as_posix(), began))
+    return scans
+
+
+def _shifted(session: Session, folder: Path, starts: Mapping[int, datetime]) -> Session:
+    info = session.info.model_copy(deep=True)
+    for launch in info.launches:
+        launch.started = starts[launch.number].isoformat(timespec="seconds")
+        # The export has applied them.
+        launch.rig.pop("eeg", None)
+        if launch.display_lag:
+            # The rest says when and on which machine it was measured.
+            kept = launch.display_lag.keys() & {"lag", "spread"}
+            launch.display_lag = {key: launch.display_lag[key] for key in sorted(kept)}
+    return Session(folder, info)
+
+
+def _describe(root: Path, people: pd.DataFrame) -> None:
+    simulated = bool(people.simulated.any())
+    name = f"{'SIMULATED: ' * simulated}Temporal credit assignment in a two-step letter task"
+    description = {
+        "Name": name,
+        "BIDSVersion": BIDS_VERSION,
+        "HEDVersion": HED_VERSION,
+        "DatasetType": "raw",
+        "GeneratedBy": [{"Name": tool, "Version": version(tool)} for tool in ("tdlab", "mne-bids")],
+    }
+    templates = resources.files("tdlab.analysis.report").joinpath("templates")
+    readme = templates.joinpath("README.md").read_text(encoding="utf-8")
+    texts = {
+        "dataset_description.json": json.dumps(description, indent=2) + "\n",
+        "README.md": f"# {name}\n\n{readme}",
+        ".bidsignore": f"{INFO}\n{JOURNAL}\n{EXCLUSION}\n",
+    }
+    # BIDS forbids a sidecar that describes no file.
+    for sidecar in SIDECARS if people.recordings.any() else SIDECARS[1:]:
+        texts[sidecar] = templates.joinpath(sidecar).read_text(encoding="utf-8")
+    for file, text in texts.items():
+        (root / file).write_text(text, encoding="utf-8")
+    columns = people[["participant_id", "slot", "recordings", "simulated"]]
+    write_tsv(columns.astype({"slot": "Int64", "simulated": int}), root / "participants.tsv")

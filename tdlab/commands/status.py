@@ -1,0 +1,108 @@
+"""`tdlab status` and `tdlab exclude`."""
+
+from pathlib import Path
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tdlab.affect import scans
+from tdlab.errors import TdlabError
+from tdlab.store import participants, study
+from tdlab.store.participants import PersonFolder, identity
+from tdlab.store.session import Session, open_session
+from tdlab.task.counterbalancing import SLOTS
+from tdlab.task.trials import fold
+
+
+def status(*, data: Path = Path("data")) -> None:
+    """List who has been run, how far, and in which counterbalancing slot.
+
+    Parameters
+    ----------
+    data
+        The folder for sessions.
+    """
+    sessions = participants.find_sessions(data)
+    exclusions, counted = study.Exclusions([data]), []
+    table = Table("Participant", "Slot", "Started", "Trials", "State", box=None, pad_edge=False)
+    for session in sessions:
+        info = session.info
+        started = info.launches[0].started[:16].replace("T", " ") if info.launches else ""
+        trials, state = _progress(session)
+        if reason := exclusions.of(PersonFolder.of(session)):
+            state += f", {reason}"
+        else:
+            counted.append(session)
+        cells = (info.participant, str(info.slot or ""), started, trials, state)
+        table.add_row(*map(Text, cells))
+    Console().print(table if sessions else Text(f"No sessions in {data} yet."))
+    letters = [session for session in sessions if session.info.task == "letters"]
+    for simulated in sorted({session.info.simulated for session in letters} or {False}):
+        uses = participants.slot_uses(letters, simulated)
+        free = ", ".join(str(slot) for slot in range(1, SLOTS + 1) if not uses[slot])
+        following = participants.next_slot(letters, SLOTS, simulated)
+        kind = "Simulated people's free slots" if simulated else "Free slots"
+        print(f"{kind}: {free or 'none'}. Next: slot {following}.")
+    people = [PersonFolder.of(session) for session in counted]
+    for caution in (
+        *study.doubled(people),
+        *study.renamed(counted),
+        *(
+            why
+            for person, why in study.set_aside(data)
+            if not (exclusions.of(person) or any(map(person.is_same, people)))
+        ),
+        *study.doubled_slots(counted, SLOTS),
+    ):
+        print(f"CAUTION: {caution}")
+
+
+def exclude(participant: str, /, *, reason: str, data: Path = Path("data")) -> None:
+    """Leave a person out of every analysis and export, and free their slot. Their files stay.
+
+    Parameters
+    ----------
+    participant
+        The participant's ID, or their folder, such as data/sub-07.
+    reason
+        Why. The report lists it.
+    data
+        The folder for sessions.
+    """
+    marked = participants.exclude(data, participant, reason)
+    person, folders = marked[0], " and ".join(str(copy.folder) for copy in marked)
+    slot = open_session(person.folder).info.slot if person.uid else None
+    freed = f" Slot {slot} is free again." if slot else ""
+    print(f"Excluded {person.participant}, in {folders}.{freed}")
+    for other in participants.person_folders(person.folder.parent):
+        if identity(other.participant) == identity(person.participant) and other.exclusion is None:
+            print(
+                f"CAUTION: {other.folder} holds another session, of participant "
+                f"{other.participant}. If that is the same person, exclude it too."
+            )
+    print("Earlier results and exports, and copies in other folders, still hold this person.")
+
+
+def _progress(session: Session) -> tuple[str, str]:
+    """The trials done, and the session's state."""
+    trials = ""
+    try:
+        events = session.events()
+        complete = any(e.name == "session_end" and e.fields["reason"] == "complete" for e in events)
+        if session.info.task == "letters":
+            task = session.info.settings["task"]
+            done, total = len(fold(events)), task["blocks"] * task["trials_per_block"]
+            trials, complete = f"{done} of {total}", done == total
+        else:
+            trials = scans.progress(session)
+        notes = ["complete" if complete else "unfinished"]
+    except TdlabError as error:
+        notes = [str(error)]
+    if session.info.task != "letters":
+        notes.append(f"{session.info.task} task")
+    if session.info.simulated:
+        notes.append("simulated")
+    if not all(launch.vsync for launch in session.info.launches):
+        notes.append("no vsync")
+    return trials, ", ".join(notes)

@@ -1,1 +1,0 @@
-"""Walsh & Anderson's two-stage letter task."""

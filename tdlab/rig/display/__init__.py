@@ -1,0 +1,1 @@
+"""The screen: what is drawn, when it flips, and when its light comes."""

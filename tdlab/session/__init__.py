@@ -1,0 +1,1 @@
+"""The life of a session of any task: enrolling, launching, resuming, restoring, concluding."""

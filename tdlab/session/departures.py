@@ -1,0 +1,46 @@
+"""How a new session differs from the last person's, as when --config is forgotten."""
+
+from contextlib import suppress
+from typing import Any
+
+from tdlab.errors import TdlabError
+from tdlab.session.resuming import changed_keys
+from tdlab.store import participants
+from tdlab.store.session import Session
+
+# Stored with the stimuli, but drawn afresh for each person.
+PERSONAL = ("runs", "digests")
+
+
+def departures(session: Session) -> list[str]:
+    """The differences in the task, the stimuli, and the rig as the last person's ended on it."""
+    info = session.info
+    others = [
+        other.info
+        for other in participants.find_sessions(session.folder.parent)
+        if (other.info.task, other.info.simulated) == (info.task, info.simulated)
+        and other.info.launches
+        and other.exclusion is None
+    ]
+    if not others:
+        return []
+    last = max(others, key=lambda other: other.launches[0].started)
+    changes = list(changed_keys(last.settings | last.launches[-1].rig, info.settings).values())
+    if _shared(last.stimuli) != _shared(info.stimuli):
+        changes.append("the stimuli or the instructions differ")
+    return changes
+
+
+def caution_if_changed(session: Session) -> None:
+    # Another person's damaged session.json must not keep this one from starting.
+    with suppress(TdlabError):
+        if not session.info.pilot and (changes := departures(session)):
+            print(
+                f"CAUTION: these are not the last participant's settings: {'; '.join(changes)}. "
+                f"If you forgot --config, press Escape twice, delete {session.folder}, and start "
+                "again."
+            )
+
+
+def _shared(stimuli: dict[str, Any]) -> dict[str, Any]:
+    return {name: part for name, part in stimuli.items() if name not in PERSONAL}

@@ -1,0 +1,1 @@
+"""A task of choices, from its file to its table of trials."""

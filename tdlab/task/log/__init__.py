@@ -1,0 +1,1 @@
+"""Proving a log, and rebuilding a journal from its table of trials."""

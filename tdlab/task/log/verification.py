@@ -1,0 +1,100 @@
+"""The proof that a log follows from its session's seed and the choices made."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tdlab.errors import TdlabError
+from tdlab.store.journal import JOURNAL, Event
+from tdlab.store.session import Session
+from tdlab.task.design import Design
+from tdlab.task.log.rerun import Rerun
+from tdlab.task.table import TABLE, read_trials
+from tdlab.task.trials import COLUMNS, Trial, fold
+
+# What the rig measured, which the seed and the choices do not decide.
+MEASURED = ("launch", "_rt", "_onset", "dropped_frames")
+DECIDED = [column for column in COLUMNS if not column.endswith(MEASURED)]
+
+
+class Log(NamedTuple):
+    """Trials, and where each stands in its file."""
+
+    trials: list[Trial]
+    places: list[str]
+
+
+def verify(session: Session) -> str:
+    """Derive each trial again, and raise TdlabError at the first row that differs."""
+    design, journal, table = Design.of(session), session.folder / JOURNAL, session.folder / TABLE
+    logs = {}
+    if journal.exists() or not table.exists():
+        trials = fold(session.events())
+        seqs = [trial.events["start_pair"].seq for trial in trials]
+        logs[JOURNAL] = Log(trials, [f"{journal}, from seq {seq}" for seq in seqs])
+    if table.exists():
+        trials, rows = read_trials(table, session.info.participant)
+        logs[TABLE] = Log(trials, [f"{table}, row {row}" for row in rows])
+    first, *copies = logs.values()
+    _derive(first, design)
+    for copy in copies:
+        _check_order(copy, design)
+        for trial, truth, place in zip(copy.trials, first.trials, copy.places, strict=False):
+            _compare(trial, truth, COLUMNS, place, "the journal has")
+        if len(copy.trials) != len(first.trials):
+            raise TdlabError(
+                f"{table} has {len(copy.trials)} trials, but the journal has {len(first.trials)}. "
+                "`tdlab run --resume` writes it again from the journal."
+            )
+    kind = "simulated trials" if session.info.simulated else "trials"
+    rebuilt = sum(any(e.is_rebuilt for e in trial.events.values()) for trial in first.trials)
+    return (
+        f"Verified: all {len(first.trials)} {kind} in {' and '.join(logs)} follow from the seed "
+        f"and the choices.{f' {rebuilt} of them were rebuilt from {TABLE}.' if rebuilt else ''}"
+    )
+
+
+def derive_trial(trial: Trial, place: str, rerun: Rerun) -> list[Event]:
+    """The events that follow from the seed and its choices. Raises TdlabError if it differs."""
+    events = rerun.events(trial)
+    _compare(trial, fold(events)[0], DECIDED, place, "the seed and the choices give")
+    for logged, derived in zip(trial.events.values(), events, strict=False):
+        if logged.code != derived.code:
+            cause = f"{logged.name} has code {logged.code}, not {derived.code}"
+            raise _differs(trial, place, cause)
+    return events
+
+
+def _derive(log: Log, design: Design) -> None:
+    _check_order(log, design)
+    rerun = Rerun(design)
+    for trial, place in zip(*log, strict=True):
+        derive_trial(trial, place, rerun)
+
+
+def _check_order(log: Log, design: Design) -> None:
+    order = ((block, trial) for block, trial in design.order() if block)
+    for trial, place in zip(*log, strict=True):
+        due = next(order, None)
+        if (trial.block, trial.trial) != due:
+            expected = f"block {due[0]}, trial {due[1]}" if due else "the end"
+            raise _differs(trial, place, f"{expected} should stand here")
+
+
+def _compare(trial: Trial, truth: Trial, columns: Sequence[str], place: str, source: str) -> None:
+    for column in columns:
+        logged, true = getattr(trial, column), getattr(truth, column)
+        if logged != true and not _same(logged, true):
+            logged, true = ("empty" if cell is None else cell for cell in (logged, true))
+            raise _differs(trial, place, f"{column} is {logged}, but {source} {true}")
+
+
+def _same(one: Any, other: Any) -> bool:
+    """Equal, but for what a spreadsheet does to letter case and to the tenth digit."""
+    if isinstance(one, float) and isinstance(other, float):
+        return math.isclose(one, other, rel_tol=1e-9, abs_tol=1e-3)
+    return str(one).casefold() == str(other).casefold()
+
+
+def _differs(trial: Trial, place: str, cause: str) -> TdlabError:
+    return TdlabError(f"{place} (block {trial.block}, trial {trial.trial}): {cause}.")

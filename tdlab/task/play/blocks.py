@@ -1,0 +1,116 @@
+"""Playing a session, on any rig: instructions, practice, blocks, breaks and pauses."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from tdlab.rig.host import Host, QuitKey
+from tdlab.rig.protocol import FocusLost, Onset, Rig
+from tdlab.rig.screen import FIXATION
+from tdlab.task.design import Design
+from tdlab.task.play.screens import Screens
+from tdlab.task.play.tally import Tally
+from tdlab.task.play.trial import Attempt, play_trial
+
+
+class LetterSession:
+    """Plays the trials that `tally` has not counted yet. `between_trials` may take some time."""
+
+    def __init__(
+        self,
+        rig: Rig,
+        design: Design,
+        tally: Tally,
+        between_trials: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._rig = rig
+        self._design = design
+        self._tally = tally
+        self._between_trials = between_trials
+        self._screens = Screens(design)
+        self._say = self._screens.wording.screen
+        self._keys = design.settings.keys
+        self._host = Host(rig, self._keys, self._screens.wording)
+
+    def play(self, uid: str) -> None:
+        """Raises Quit if the experimenter ends it."""
+        host, keys, done = self._host, self._keys, self._tally.played
+        self._rig.prepare(self._screens.timed())
+        self._rig.prove(self._screens.timed(), self._screens.wording.characters())
+        host.check_keys((keys.left, keys.right, keys.advance))
+        with host.session(uid):
+            welcome_back = [self._say("resumed", points=self._tally.points)]
+            for page in welcome_back if done else self._screens.wording.pages():
+                host.tell(page)
+            fixation = None
+            for block, trial in islice(self._design.order(), done, None):
+                if trial == 1:
+                    self._begin_block(block)
+                    fixation = None
+                fixation = self._play(block, trial, fixation)
+                if block and trial == self._design.trials_in(block):
+                    host.announce("block_end", block)
+                if self._is_rest_due(block, trial):
+                    self._rest(block, trial)
+                    fixation = None
+        host.close(self._say("closing", points=self._tally.points))
+
+    def _begin_block(self, block: int) -> None:
+        blocks = self._design.settings.task.blocks
+        self._host.tell(self._say("block" if block else "practice", block=block, blocks=blocks))
+        if block:
+            self._clear_to_go(block, 1)
+            self._host.announce("block_start", block)
+
+    def _play(self, block: int, trial: int, fixation: Onset | None) -> Onset:
+        """Play a trial to its end, and return the onset of the fixation that follows it."""
+        plan = self._design.plan(block, trial)
+        while True:
+            try:
+                if not self._clear_to_go(block, trial) or fixation is None:
+                    fixation = self._rig.show(FIXATION)
+                attempt = Attempt(self._host, self._screens, plan, fixation)
+                with self._rig.needing_focus():
+                    play_trial(attempt, plan)
+                break
+            except FocusLost as lost:
+                # Another window may hide the stimuli, and an answer would go to it.
+                self._host.sit_out("focus", str(lost), block, trial)
+                fixation = None
+            except QuitKey:
+                with self._host.paused("quit key", block, trial):
+                    self._host.confirm_quit()
+                fixation = None
+        # The chores are done behind the next fixation, so that the feedback lasts as planned.
+        fixation = self._rig.show(FIXATION, at=attempt.due)
+        self._rig.sync()
+        self._between_trials()
+        return fixation
+
+    def _clear_to_go(self, block: int, trial: int) -> bool:
+        """Sit out each pause that is due before a trial. True if there was none."""
+        host, keys, undisturbed = self._host, self._keys, True
+        while True:
+            press = self._rig.wait_key((keys.pause, keys.quit), until=self._rig.now())
+            if press and press.name == keys.quit:
+                with host.paused("quit key", block, trial):
+                    host.confirm_quit()
+            elif press:
+                with host.paused("pause key", block, trial):
+                    host.tell(self._say("paused"))
+                self._rig.forget_keys([keys.pause], self._rig.now())
+            elif not host.sit_out_faults(block, trial):
+                return undisturbed
+            undisturbed = False
+
+    def _is_rest_due(self, block: int, trial: int) -> bool:
+        task = self._design.settings.task
+        if not block:
+            return False
+        if trial == task.trials_per_block:
+            return block < task.blocks
+        return task.break_every > 0 and trial % task.break_every == 0
+
+    def _rest(self, block: int, trial: int) -> None:
+        tally, total = self._tally, self._design.settings.task.trials
+        with self._host.paused("break", block, trial):
+            self._host.tell(self._say("rest", points=tally.points, done=tally.done, total=total))

@@ -1,0 +1,68 @@
+"""What a letter session showed, as frames to replay."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from tdlab.errors import TdlabError
+from tdlab.rig.playback import Frame, caption
+from tdlab.rig.screen import FIXATION, Screen
+from tdlab.store.journal import JOURNAL, Event
+from tdlab.store.session import Session
+from tdlab.task.design import Design
+from tdlab.task.log.rerun import Rerun
+from tdlab.task.log.verification import verify
+from tdlab.task.play.screens import Screens
+from tdlab.task.table import TABLE, read_trials
+from tdlab.task.trials import MISSES
+
+__all__ = ["frames", "verify"]
+
+PAUSE_SECONDS = 2.0
+
+
+def frames(session: Session, from_trial: int = 1, to_trial: int | None = None) -> list[Frame]:
+    """What was shown, from the journal or else from trials.csv. Trials count on across blocks."""
+    design = Design.of(session)
+    if (session.folder / JOURNAL).exists() or not (session.folder / TABLE).exists():
+        events = session.events()
+    else:
+        log = read_trials(session.folder / TABLE, session.info.participant)[0]
+        verify(session)
+        rerun = Rerun(design)
+        events = [event for trial in log for event in rerun.events(trial)]
+    per_block = design.settings.task.trials_per_block
+    numbers = [(e.block - 1) * per_block + e.trial if e.block else 0 for e in events]
+    starts = [place for place, event in enumerate(events) if event.name == "start_pair"]
+    first = next((place for place in starts if numbers[place] == from_trial), None)
+    if first is None or from_trial < 1:
+        raise TdlabError(
+            f"{session.folder}: there is no trial {from_trial}. The session has "
+            f"{max(numbers, default=0)}, counted across blocks."
+        )
+    last = next((place for place in starts if numbers[place] > (to_trial or math.inf)), None)
+    # From the top, the practice and the session's own markers come too.
+    begin = 0 if from_trial == 1 and to_trial is None else first
+    return list(_timeline(events[begin:last], design, session.info.simulated))
+
+
+def _timeline(events: Sequence[Event], design: Design, simulated: bool) -> Iterator[Frame]:
+    """Trials keep their own timing. Waits between them, and between launches, are cut short."""
+    screens, feedback = Screens(design), design.settings.timing.feedback
+    longest_gap = feedback + design.settings.timing.fixation[1] + PAUSE_SECONDS
+    clock, before = 0.0, None
+    foot: Screen = ()
+    for event in events:
+        if before:
+            gap = event.time - before.time if event.launch == before.launch else longest_gap
+            is_between = event.name == "start_pair" or not event.trial or before.name == "pause"
+            gap = max(0.0, min(gap, longest_gap) if is_between else gap)
+            if (before.name == "feedback" or before.name in MISSES) and gap > feedback:
+                yield Frame(clock + feedback, FIXATION + foot)
+            clock += gap
+        if event.name == "start_pair":
+            part = f"block {event.block}" if event.block else "practice"
+            foot = caption(f"{part}, trial {event.trial}", simulated)
+        elif event.name == "pause":
+            foot = caption(f"pause ({event.fields['reason']})", simulated)
+        yield Frame(clock, screens.of(event.name, event.fields) + foot, event)
+        before = event
