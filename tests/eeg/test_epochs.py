@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tdlab.analysis.choices.frn_power import SLOPE_SD
 from tdlab.analysis.contrasts import cell_means, differences, epoch_rows
 from tdlab.analysis.eeg.clean.epochs import cut
-from tdlab.analysis.eeg.clean.filtering import design, filter_in_place
+from tdlab.analysis.eeg.clean.filtering import filter_in_place
 from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.settings import load_settings
 
@@ -21,7 +21,7 @@ ERP = load_settings(ErpSettings).erp
 def test_the_filter_equals_mnes_despite_a_large_offset(rate, low, high):
     samples = (20 * np.random.default_rng(0).normal(size=(3, 100_001)) + 30_000).astype(np.float32)
     expected = mne.filter.filter_data(samples.astype(float), rate, low, high, verbose="error")
-    filter_in_place(samples, design(rate, low, high))
+    filter_in_place(samples, rate, low, high)
     np.testing.assert_allclose(samples, expected, atol=0.002)
 
 
@@ -29,7 +29,7 @@ def test_the_filter_equals_mnes_despite_a_large_offset(rate, low, high):
 @given(st.integers(2, 9000), st.floats(-1e4, 1e4))
 def test_a_stretch_of_any_length_loses_its_offset_and_spares_its_neighbours(count, offset):
     samples = np.full((2, count + 2), offset, np.float32)
-    filter_in_place(samples[:, 1:-1], design(250, 0.1, 30))
+    filter_in_place(samples[:, 1:-1], 250, 0.1, 30)
     assert np.abs(samples[:, 1:-1]).max() < 0.01
     assert (samples[:, [0, -1]] == np.float32(offset)).all()
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..settings import RATE, Erp
-from .filtering import Samples, design, filter_in_place
+from .filtering import Samples, filter_in_place
 
 # A snippet is about a second of EEG at about this rate. Aliasing does no harm: cleaning only asks
 # how channels move together at one instant.
@@ -32,7 +32,7 @@ class Cuts(NamedTuple):
 
 def cut(samples: Samples, rate: float, onsets: Integers, codes: Integers, erp: Erp) -> Cuts:
     """Filter a stretch without gaps (in place), and cut it around the ascending `onsets`."""
-    filter_in_place(samples, design(rate, erp.highpass, erp.lowpass))
+    filter_in_place(samples, rate, erp.highpass, erp.lowpass)
     epochs = _epochs(samples, onsets, erp.times * rate, rate / RATE)
     epochs -= epochs[:, :, : np.sum(erp.times <= 0)].mean(axis=2, keepdims=True)
     return Cuts(epochs, *_snippets(samples, rate, onsets, codes))
@@ -72,7 +72,7 @@ def _snippets(
 ) -> tuple[Samples, Integers]:
     step = max(1, round(rate / SNIPPET_SAMPLES))
     thinned = samples[:, ::step].copy()
-    filter_in_place(thinned, design(rate / step, SNIPPET_HIGHPASS))
+    filter_in_place(thinned, rate / step, SNIPPET_HIGHPASS)
     count = thinned.shape[1] // SNIPPET_SAMPLES
     at = np.arange(count * SNIPPET_SAMPLES).reshape(count, SNIPPET_SAMPLES) * step
 
