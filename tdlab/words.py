@@ -1,16 +1,22 @@
-"""How the report spells names, lists and counts."""
+"""How tdlab spells names, lists, counts and numbers."""
 
+import math
 from collections.abc import Iterable
 
 MODEL_NAMES = {"q-learning": "Q-learning", "sarsa": "SARSA", "actor-critic": "Actor-critic"}
+MISSING = "–"
 
 
-def listed(items: Iterable[str], most: int = 8) -> str:
-    """As in "a, b and c"."""
+def listed(items: Iterable[str], most: int = 8, between: str = ", ") -> str:
+    """As in "a, b and c", or past `most` items "a, b and 7 more".
+
+    Phrases that have commas of their own take another `between`: "a; b; and 7 more".
+    """
     names = list(items)
-    if len(names) > most:
+    if cut := len(names) > most:
         names[most - 1 :] = [f"{len(names) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    last = " and " if between == ", " else between + "and " * cut
+    return last.join(filter(None, [between.join(names[:-1]), *names[-1:]]))
 
 
 def counted(count: int, one: str, many: str = "") -> str:
@@ -19,6 +25,26 @@ def counted(count: int, one: str, many: str = "") -> str:
 
 def people(count: int) -> str:
     return counted(count, "person", "people")
+
+
+def number_text(value: float, digits: int = 2) -> str:
+    """A number with a true minus sign, and no sign on what rounds to zero."""
+    if math.isnan(value):
+        return MISSING
+    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
+
+
+def p_digits(p: float) -> str:
+    """A p-value as journals print it in a table: ".030" or "< .001"."""
+    if math.isnan(p):
+        return MISSING
+    return "< .001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
+
+
+def p_text(p: float) -> str:
+    """A p-value in a sentence: "p = .030" or "p < .001"."""
+    digits = p_digits(p)
+    return f"p {digits}" if digits.startswith("<") else f"p = {digits}"
 
 
 def span_ms(start: float, end: float) -> str:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from tdlab.errors import TdlabError, needs_extra
+from tdlab.words import people
 
 if TYPE_CHECKING:
     from .decode import Decoding
@@ -128,7 +129,7 @@ def simulate(
     else:
         written = simulate_steps(data, participants, dynamics, design=design, seed=seed)
     planted = "a planted controller" if control else "no controller"
-    print(f"Simulated {participants} people with {planted}: {written}")
+    print(f"Simulated {people(participants)} with {planted}: {written}")
 
 
 def decode(
@@ -182,7 +183,7 @@ def decode(
 def _print_decoding(decoding: "Decoding") -> None:
     from .decode.accuracy import accuracy_findings
 
-    print(f"Decoded {len(decoding.people)} {'SIMULATED ' * decoding.simulated}people.")
+    print(f"Decoded {people(len(decoding.people))}{' (SIMULATED)' * decoding.simulated}.")
     for finding in accuracy_findings(decoding.accuracy):
         print(finding.headline, finding.detail)
     for participant, note in decoding.notes.itertuples(index=False):

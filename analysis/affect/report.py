@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from tdlab.store.tables import read_table
+from tdlab.words import number_text
 
 from ..output import Outputs
 from ..report.page import (
@@ -19,7 +20,6 @@ from ..report.page import (
     Picture,
     Section,
     Table,
-    number_text,
     write_page,
 )
 from ..style import save_figure

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tdlab.terminal import plain, table
+from tdlab.words import MISSING, counted, listed, people
+
 if TYPE_CHECKING:
     from .fitting.result import Fit
     from .power import Power
@@ -16,19 +19,19 @@ ENOUGH_POWER = 0.8
 
 
 def fit_text(fit: "Fit") -> str:
-    fits, table = fit.fits, fit.comparison
+    fits = fit.fits
     free = list(dict.fromkeys(p.name for one in fit.likelihoods for p in one.free))
     how = {"ml": "Maximum-likelihood fit", "hierarchical": "Hierarchical fit"}[fit.method]
     parts = [
         f"{'SIMULATED DATA. ' if fit.simulated else ''}{how if free else 'Scores'} of "
-        f"{_people(len(fit.people))}, {len(fit.trials):,} trials in all."
+        f"{people(len(fit.people))}, {counted(len(fit.trials), 'trial')} in all."
     ]
     if len(fit.people) <= PEOPLE_LISTED:
         parts.append(_people_table(fits, free))
     if free and len(fit.people) > 1 and fits["compared"].any():
         medians = fits[fits["compared"]].groupby("model", sort=False)[free].median()
         rows = [[model, *(_number(v, ".3g") for v in row)] for model, row in medians.iterrows()]
-        parts.append(_table(["median", *free], rows))
+        parts.append(plain(table(rows, ["median", *free], 1)))
 
     if fits["compared"].any():
         header = ["sum", "log lik", "AIC", "BIC", "held out", "evidence", "best for", "PXP"]
@@ -40,22 +43,22 @@ def fit_text(fit: "Fit") -> str:
                 f"{row['best_for']} of {row['people']}",
                 f"{row['protected_exceedance']:.2f}",
             ]
-            for _, row in table.iterrows()
+            for _, row in fit.comparison.iterrows()
         ]
         note = "Lower AIC and BIC are better. PXP: protected exceedance probability."
-        parts.append(f"{_table(header, rows)}\n{note}")
+        parts.append(f"{plain(table(rows, header, 1))}\n{note}")
     parts.append(fit.verdict)
 
     notes = [f"Left out: {sentence}" for sentence in fit.trials.attrs.get("left_out", [])]
     notes += fit.trials.attrs.get("notes", [])
     for flag, part in fits[~fits["compared"]].groupby("flags"):
-        names = list(part["participant"].unique())
-        more = f" and {len(names) - PEOPLE_LISTED} more" if len(names) > PEOPLE_LISTED else ""
-        notes.append(f"Flagged and not compared ({flag}): {', '.join(names[:PEOPLE_LISTED])}{more}")
+        names = listed(part["participant"].unique(), PEOPLE_LISTED)
+        notes.append(f"Flagged and not compared ({flag}): {names}")
     doubtful = (fits["compared"] & (fits["flags"] != "")).sum()
     if doubtful and len(fit.people) > PEOPLE_LISTED:
         notes.append(
-            f"{doubtful} fits have an estimate at a bound or poorly determined: see `flags`."
+            f"{counted(doubtful, 'fit has', 'fits have')} an estimate at a bound or poorly "
+            "determined: see `flags`."
         )
     return "\n\n".join([*parts, "\n".join(notes)] if notes else parts)
 
@@ -77,7 +80,8 @@ def _people_table(fits: Any, free: Sequence[str]) -> str:
             fits.to_dict("records"), ~fits["participant"].duplicated(), strict=True
         )
     ]
-    text = _table(["person", "model", *(f"{name} (SE)  " for name in free), "log lik"], rows, 2)
+    header = ["person", "model", *(f"{name} (SE)  " for name in free), "log lik"]
+    text = plain(table(rows, header, 2))
     marked = (fits["compared"] & (fits["flags"] != "")).any()
     return f"{text}\n! at a bound   ? poorly determined" if marked else text
 
@@ -94,25 +98,24 @@ def recovery_text(recovery: "Recovery") -> str:
         for row in recovery.parameters.itertuples()
     ]
     estimates, confusion = recovery.estimates, recovery.confusion
+    size = counted(estimates["study"].max(), "study", "studies")
     parts = [
-        f"SIMULATED DATA. From each model, {estimates['study'].max()} studies of "
-        f"{_people(estimates['person'].max())}.",
-        _table(["model", "parameter", "r", "bias", "95% intervals cover"], rows, 2),
+        f"SIMULATED DATA. From each model, {size} of {people(estimates['person'].max())}.",
+        plain(table(rows, ["model", "parameter", "r", "bias", "95% intervals cover"], 2)),
     ]
     models = list(confusion["true"].unique())
     if len(models) > 1:
-        people, studies = (
+        persons, studies = (
             confusion[name].to_numpy().reshape(len(models), -1) for name in ("people", "studies")
         )
-        rows = [[true, *_shares(row)] for true, row in zip(models, people, strict=True)]
-        parts.append(f"Each person's best model\n{_table(['true', *models], rows)}")
+        rows = [[true, *_shares(row)] for true, row in zip(models, persons, strict=True)]
+        parts.append(f"Each person's best model\n{plain(table(rows, ['true', *models], 1))}")
         rows = [
             [true, *_shares([*row, max(0, 1 - row.sum())])]
             for true, row in zip(models, studies, strict=True)
         ]
-        parts.append(
-            f"Each study's verdict\n{_table(['true', *models, 'indistinguishable'], rows)}"
-        )
+        header = ["true", *models, "indistinguishable"]
+        parts.append(f"Each study's verdict\n{plain(table(rows, header, 1))}")
     return "\n\n".join(parts)
 
 
@@ -128,7 +131,7 @@ def power_text(power: "Power") -> str:
     by_size = [f"{size}" for size in sizes]
     parts = [
         "SIMULATED DATA. The share of studies that name the true model, by number of people\n"
-        + _table(["true model", "trials", "lead", *by_size], rows, 2)
+        + plain(table(rows, ["true model", "trials", "lead", *by_size], 2))
         + "\nLead: over the closest rival, in nats a person. At most "
         f"{models['wrong'].max():.1%} of studies named a wrong model."
     ]
@@ -136,7 +139,7 @@ def power_text(power: "Power") -> str:
     for trials, part in models.groupby("trials"):
         worst = part.groupby("people")["right"].min()
         enough = worst.index[worst >= ENOUGH_POWER]
-        need = _people(enough[0]) if len(enough) else f"more than {_people(sizes[-1])}"
+        need = people(enough[0]) if len(enough) else f"more than {people(sizes[-1])}"
         needs.append(f"  {blocks} × {trials} trials: {need}")
     parts.append("\n".join([f"For {ENOUGH_POWER:.0%} power, whichever model is true:", *needs]))
     rows = [
@@ -151,40 +154,18 @@ def power_text(power: "Power") -> str:
     ]
     parts.append(
         f"The power of the FRN's tests if {frn['true'].iloc[0]} is true, by number of people\n"
-        + _table(["effect", "trials", "µV", *by_size], rows, 2)
+        + plain(table(rows, ["effect", "trials", "µV", *by_size], 2))
     )
     return "\n\n".join(parts)
 
 
 def files_text(files: Sequence[Path]) -> str:
-    names = [file.name for file in files]
-    listed = (
-        ", ".join(names) if len(names) <= 6 else f"{', '.join(names[:5])} and {len(names) - 5} more"
-    )
-    return f"\nWrote {listed} in {files[0].parent}"
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1) -> str:
-    """Plain columns: a narrow terminal may wrap a line, but no digit is ever cut off."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-
-    def line(cells: Sequence[str]) -> str:
-        fitted = [
-            cell.ljust(width) if i < labels else cell.rjust(width)
-            for i, (cell, width) in enumerate(zip(cells, widths, strict=True))
-        ]
-        return "  ".join(fitted).rstrip()
-
-    return "\n".join(map(line, [header, ["-" * width for width in widths], *rows]))
+    return f"\nWrote {listed((file.name for file in files), 6)} in {files[0].parent}"
 
 
 def _number(value: float, form: str) -> str:
-    return "-" if math.isnan(value) else format(value, form)
+    return MISSING if math.isnan(value) else format(value, form)
 
 
 def _shares(values: Iterable[float]) -> list[str]:
     return [_number(value, ".0%") for value in values]
-
-
-def _people(count: int) -> str:
-    return "1 person" if count == 1 else f"{count:,} people"

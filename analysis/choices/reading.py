@@ -20,6 +20,7 @@ from tdlab.store.study import (
 )
 from tdlab.store.tables import Table, read_table
 from tdlab.task.trials import fold
+from tdlab.words import counted, listed
 
 from ..parallel import progress
 from ..study import notes_on, open_group
@@ -76,7 +77,7 @@ def read_study(inputs: Sources, mixed_probabilities: bool) -> tuple[pd.DataFrame
     left_out = [f"{name}: {reason}" for name, reason in study.left_out.items()]
     for path in others:
         if isinstance(path, Path) and (pilots := len(list(path.glob(f"pilot/*/{INFO}")))):
-            left_out.append(f"{pilots} pilot session(s) in {path / 'pilot'}")
+            left_out.append(f"{counted(pilots, 'pilot session')} in {path / 'pilot'}")
     paths = [*(session.folder for session in study.sessions), *(path for path, _ in tables)]
     frame = _join(parts, paths, left_out)
     frame.attrs |= {"left_out": left_out, "notes": notes}
@@ -238,7 +239,7 @@ def _join(parts: list[Columns], paths: list[Path], left_out: list[str]) -> pd.Da
     joined = {name: np.concatenate([p[name] for p in parts]) for name in parts[0] if name != "task"}
     if not len(joined["trial"]):
         reasons = "".join(f"\n  {line}" for line in left_out)
-        raise TdlabError(f"{', '.join(map(str, paths[:3]))}: there is no complete trial.{reasons}")
+        raise TdlabError(f"{listed(map(str, paths), 4)}: there is no complete trial.{reasons}")
     if double := _first_double(pd.DataFrame({name: joined[name] for name in KEY})):
         first, second = np.searchsorted(
             np.cumsum([len(p["trial"]) for p in parts]), double[:2], "right"

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from tdlab.words import number_text, p_text
+
 from ..statistics import paired_t
-from .page import Finding, number_text, p_text
+from .page import Finding
 
 LEVEL = 0.05
 

@@ -1,5 +1,6 @@
 """`tdlab behavior`, `tdlab report` and `tdlab export`."""
 
+import textwrap
 from pathlib import Path
 
 from tdlab.errors import TdlabError
@@ -37,6 +38,7 @@ def behavior(
     jobs
         How many models to fit at once. Default: one a core.
     """
+    from tdlab.terminal import plain, table
     from tdlab.words import people
 
     from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
@@ -66,7 +68,14 @@ def behavior(
         tables.anova_table(result.anovas, "Repeated-measures ANOVAs"),
         tables.simulation_fit_table(result),
     ):
-        print(f"\n{block.as_text() if isinstance(block, Table) else block.text}")
+        if isinstance(block, Table):
+            header, numeric = zip(*block.columns, strict=True)
+            cells = plain(table(block.rows, header, labels=[*numeric, True].index(True)))
+            print(
+                "", *filter(None, [block.caption, cells, textwrap.fill(block.note, 90)]), sep="\n"
+            )
+        else:
+            print(f"\n{block.text}")
     print(f"\nThe tables and Figure 2 are in {out}.")
 
 
@@ -97,6 +106,8 @@ def report(
     dask
         The address of a Dask scheduler, whose workers clean the EEG.
     """
+    from tdlab.terminal import show, table
+
     from .report import write_report
 
     written = write_report(
@@ -104,8 +115,7 @@ def report(
     )
     if written.results.simulated:
         print(SIMULATED)
-    for finding in written.findings:
-        print(f"{finding.verdict:>11}  {finding.headline}")
+    show(table([finding.verdict, finding.headline] for finding in written.findings))
     print(f"The report is {written.path}")
     if written.results.eeg_failure:
         raise TdlabError(f"The report lacks the EEG. {written.results.eeg_failure}")

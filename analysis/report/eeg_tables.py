@@ -1,11 +1,11 @@
 """The EEG's tables, under the headings that a reader knows."""
 
-from tdlab.words import MODEL_NAMES, span_ms
+from tdlab.words import MODEL_NAMES, number_text, span_ms
 
 from ..eeg.erp.result import ErpResult
 from ..eeg.join.model_fits import ModelFits
 from ..eeg.join.regression import ALPHA, Regression
-from .page import Block, Notice, Table, number_text
+from .page import Block, Notice, Table
 from .tables import HALVES, headed, without
 
 

@@ -6,7 +6,6 @@ Nothing here knows a task. All text is escaped, so an ID or a channel name stays
 import base64
 import math
 import re
-import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -16,29 +15,11 @@ from typing import Literal
 import jinja2
 import pandas as pd
 
+from tdlab.words import MISSING, number_text, p_digits
+
 Verdict = Literal["found", "not found", "cannot tell", "caution", "note"]
 
-MISSING = "–"
 PICTURE_TYPES = {".svg": "image/svg+xml", ".png": "image/png"}
-
-
-def number_text(value: float, digits: int = 2) -> str:
-    """A number with a true minus sign, and no sign on what rounds to zero."""
-    if math.isnan(value):
-        return MISSING
-    return f"{value:z,.{digits}f}".replace("-", "−").replace("inf", "∞")
-
-
-def _p_digits(p: float) -> str:
-    if math.isnan(p):
-        return MISSING
-    return "< .001" if p < 0.001 else f"{p:.3f}".removeprefix("0")
-
-
-def p_text(p: float) -> str:
-    """A p-value as journals print it: "p = .030" or "p < .001"."""
-    digits = _p_digits(p)
-    return f"p {digits}" if digits.startswith("<") else f"p = {digits}"
 
 
 @dataclass(frozen=True)
@@ -107,11 +88,6 @@ class Table:
         ]
         return list(zip(*columns, strict=True))
 
-    def as_text(self) -> str:
-        """For a terminal."""
-        cells = pd.DataFrame(self.rows, columns=self.frame.columns).to_string(index=False)
-        return "\n".join(filter(None, [self.caption, cells, textwrap.fill(self.note, 90)]))
-
 
 def _column_text(name: str, cells: pd.Series, decimals: Mapping[str, int]) -> list[str]:
     if cells.dtype.kind == "b":
@@ -119,7 +95,7 @@ def _column_text(name: str, cells: pd.Series, decimals: Mapping[str, int]) -> li
     if cells.dtype.kind != "f":
         return [MISSING if pd.isna(cell) else str(cell) for cell in cells]
     if re.fullmatch(r"p([_ ].*)?", name):
-        return [_p_digits(cell) for cell in cells]
+        return [p_digits(cell) for cell in cells]
     digits = decimals.get(name, _digits(cells[cells.abs() < math.inf]))
     return [number_text(cell, digits) for cell in cells]
 

@@ -6,12 +6,12 @@ from statistics import median
 
 import pandas as pd
 
-from tdlab.words import counted
+from tdlab.words import counted, number_text
 
 from ..eeg.audit import Audit
 from ..eeg.clean.quality import Quality
 from .checks import SessionCheck
-from .page import Block, Bullets, Facts, Notice, Picture, Section, Table, number_text
+from .page import Block, Bullets, Facts, Notice, Picture, Section, Table
 from .results import Results
 from .tables import parameter_table
 

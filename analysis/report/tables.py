@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from tdlab.words import MODEL_NAMES
+from tdlab.words import MODEL_NAMES, number_text
 
 from ..choices.behavior import Behavior
 from ..choices.fitting.result import Fit
-from .page import Notice, Table, number_text
+from .page import Notice, Table
 
 CHOICES = {
     "start": "Start pair",

@@ -1,18 +1,18 @@
 """A run as a BIDS events.tsv: one row a phase, in the columns and words of OpenNeuro's ds003831."""
 
-import csv
-import io
 import json
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
 from tdlab.affect.design import PHASES, Condition, Image, Phase, PhaseName, Trial
 from tdlab.affect.norms import exceeds_seven, rated_images
+from tdlab.bids import write_tsv
 from tdlab.errors import TdlabError
 from tdlab.files import check_size, replace_text
 from tdlab.store.participants import bids_label
-from tdlab.store.tables import Table, as_text, read_table
+from tdlab.store.tables import Table, read_table
 
 TRIAL_TYPES: dict[tuple[Condition, PhaseName], str] = {
     ("induction", "image"): "ex_stim",
@@ -78,16 +78,15 @@ def read_events(path: Path | str, planned: bool = False) -> list[Trial]:
 
 def write_events(path: Path, trials: Sequence[Trial], plan: Sequence[Trial] | None = None) -> None:
     """Write the file and its sidecar. `plan` is the same trials as designed, if that differs."""
-    text = io.StringIO()
-    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(COLUMNS)
+    rows = []
     for trial, designed in zip(trials, plan or trials, strict=True):
         image = trial.image
         for phase, due in zip(trial.phases, designed.phases, strict=True):
-            times = (f"{t:.4f}" for t in (phase.onset, phase.duration, due.onset, due.duration))
-            rated = (as_text(image.name), image.valence, image.arousal, 9)
-            shown = rated if phase.name == "image" else ("n/a",) * len(rated)
-            writer.writerow([*times, TRIAL_TYPES[trial.condition, phase.name], *shown])
+            seconds = (phase.onset, phase.duration, due.onset, due.duration)
+            times = (Decimal(f"{time:.4f}") for time in seconds)
+            rated = (image.name, image.valence, image.arousal, 9)
+            shown = rated if phase.name == "image" else (None,) * len(rated)
+            rows.append([*times, TRIAL_TYPES[trial.condition, phase.name], *shown])
     sidecar: dict[str, dict[str, object]] = {
         column: {"Description": meaning} for column, meaning in COLUMNS.items()
     }
@@ -97,8 +96,7 @@ def write_events(path: Path, trials: Sequence[Trial], plan: Sequence[Trial] | No
         name: f"The {phase} phase, in the {condition} condition."
         for name, (condition, phase) in MEANINGS.items()
     }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    replace_text(path, text.getvalue())
+    write_tsv(path, COLUMNS, rows)
     replace_text(path.with_suffix(".json"), json.dumps(sidecar, indent=2) + "\n")
 
 

@@ -10,10 +10,10 @@ import PIL.Image
 
 from tdlab.affect.norms import plain_name
 from tdlab.errors import TdlabError
+from tdlab.words import counted, listed
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 80_000_000
-LISTED = 5  # names in a message
 
 
 def find_images(folder: Path, names: Collection[str], all_needed: bool = True) -> dict[str, Path]:
@@ -27,7 +27,8 @@ def find_images(folder: Path, names: Collection[str], all_needed: bool = True) -
                 files[plain_name(name).casefold()].append(file)
     found = {name: files[name.casefold()] for name in names if name.casefold() in files}
     if all_needed and (missing := [name for name in names if name not in found]):
-        raise TdlabError(f"{folder}: no file for {len(missing)} image(s): {_some(missing)}.")
+        images = counted(len(missing), "image")
+        raise TdlabError(f"{folder}: no file for {images}: {listed(missing, 6)}.")
     owners: dict[Path, str] = {}
     for name, (file, *others) in found.items():
         if others:
@@ -41,7 +42,8 @@ def check_images(files: Mapping[str, Path]) -> dict[str, str]:
     """Decode every file to its end, and return each one's SHA-256."""
     with ThreadPoolExecutor(4) as pool:  # Pillow and hashlib release the GIL.
         if faults := [fault for fault in pool.map(_fault, files.values()) if fault]:
-            raise TdlabError(f"{len(faults)} image(s) cannot be shown: {_some(faults)}.")
+            images = counted(len(faults), "image")
+            raise TdlabError(f"{images} cannot be shown: {listed(faults, 6)}.")
         return dict(zip(files, pool.map(_digest, files.values()), strict=True))
 
 
@@ -49,7 +51,7 @@ def same_images(folder: Path, digests: Mapping[str, str]) -> dict[str, Path]:
     """The files of a session's images, which must be the ones that it began with."""
     files = find_images(folder, digests)
     if changed := [str(file) for name, file in files.items() if _digest(file) != digests[name]]:
-        raise TdlabError(f"Changed since the session began: {_some(changed)}.")
+        raise TdlabError(f"Changed since the session began: {listed(changed, 6)}.")
     return files
 
 
@@ -72,8 +74,3 @@ def _fault(file: Path) -> str | None:
 def _digest(file: Path) -> str:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - LISTED} more" if len(names) > LISTED else ""
-    return ", ".join(names[:LISTED]) + more

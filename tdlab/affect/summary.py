@@ -5,6 +5,7 @@ from statistics import median
 from tdlab.affect.scans import Scan, scans_of
 from tdlab.rig.faults import LoggedFault, faults_in, summarise_rig
 from tdlab.store.session import Session
+from tdlab.words import counted
 
 
 def summarise(session: Session) -> dict[str, str]:
@@ -28,7 +29,7 @@ def _describe(scan: Scan) -> list[str]:
             f"onsets from their plan: median {median(errors):.1f} ms, worst {max(errors):.1f}, "
             f"last {errors[-1]:.1f}"
         )
-    lines.append(f"{len(scan.faults)} fault(s)")
+    lines.append(counted(len(scan.faults), "fault"))
     # Each kind once, so that many late screens do not hide a dead signal.
     kinds: dict[str, list[LoggedFault]] = {}
     for fault in faults_in(scan.faults).logged:

@@ -11,6 +11,7 @@ from tdlab.affect.steps import steps_of
 from tdlab.errors import TdlabError
 from tdlab.store.journal import JOURNAL
 from tdlab.store.session import Session
+from tdlab.words import counted
 
 ROUNDING = 0.001  # seconds that a spreadsheet may take from a time
 
@@ -31,11 +32,12 @@ def verify(session: Session) -> str:
             raise TdlabError(f"{file}: the journal does not hold this run to its end.")
     trials = sum(len(scan.trials()) for scan in scans)
     worst = max((abs(error) for scan in scans for error in scan.errors()), default=0.0)
+    faults = counted(sum(len(scan.faults) for scan in scans), "fault was", "faults were")
     kind = "simulated trials" if session.info.simulated else "trials"
     return (
         f"Verified: all {trials} {kind} ({progress(session)}) in {JOURNAL} and the events files "
         f"follow the design. The worst onset was {1000 * worst:.1f} ms from its plan; "
-        f"{sum(len(scan.faults) for scan in scans)} fault(s) were logged."
+        f"{faults} logged."
     )
 
 

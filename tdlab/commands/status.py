@@ -2,10 +2,6 @@
 
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from tdlab.affect import scans
 from tdlab.errors import TdlabError
 from tdlab.store import participants, study
@@ -13,6 +9,7 @@ from tdlab.store.participants import PersonFolder, identity
 from tdlab.store.session import Session, open_session
 from tdlab.task.counterbalancing import SLOTS
 from tdlab.task.trials import fold
+from tdlab.terminal import show, table
 
 
 def status(*, data: Path = Path("data")) -> None:
@@ -25,7 +22,7 @@ def status(*, data: Path = Path("data")) -> None:
     """
     sessions = participants.find_sessions(data)
     exclusions, counted = study.Exclusions([data]), []
-    table = Table("Participant", "Slot", "Started", "Trials", "State", box=None, pad_edge=False)
+    rows = []
     for session in sessions:
         info = session.info
         started = info.launches[0].started[:16].replace("T", " ") if info.launches else ""
@@ -34,9 +31,11 @@ def status(*, data: Path = Path("data")) -> None:
             state += f", {reason}"
         else:
             counted.append(session)
-        cells = (info.participant, str(info.slot or ""), started, trials, state)
-        table.add_row(*map(Text, cells))
-    Console().print(table if sessions else Text(f"No sessions in {data} yet."))
+        rows.append((info.participant, str(info.slot or ""), started, trials, state))
+    if rows:
+        show(table(rows, ("Participant", "Slot", "Started", "Trials", "State")))
+    else:
+        print(f"No sessions in {data} yet.")
     letters = [session for session in sessions if session.info.task == "letters"]
     for simulated in sorted({session.info.simulated for session in letters} or {False}):
         uses = participants.slot_uses(letters, simulated)

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, get_args
 from tdlab.rig.protocol import FaultKind, Onset
 from tdlab.store.journal import Event
 from tdlab.store.session import Launch
+from tdlab.words import counted, listed
 
-LISTED = 5
+LISTED = 6
 
 
 class LoggedFault(NamedTuple):
@@ -68,8 +69,10 @@ def summarise_rig(launches: list[Launch], faults: Faults, part: str) -> dict[str
 
     refresh = list(dict.fromkeys(_pacing(launch, faults) for launch in launches))
     if faults.unlocked:
-        named = _few([place(*trial) for trial in faults.unlocked], "; ")
-        refresh.append(f"{len(faults.unlocked)} trial(s) NOT locked, and marked so: {named}")
+        named = listed((place(*trial) for trial in faults.unlocked), LISTED, "; ")
+        refresh.append(
+            f"{counted(len(faults.unlocked), 'trial')} NOT locked, and marked so: {named}"
+        )
     lines = {"Refresh": "\n".join(refresh)}
     if fonts := dict.fromkeys(filter(None, (getattr(one, "font", "") for one in launches))):
         lines["Font"] = ", then ".join(fonts)
@@ -79,7 +82,7 @@ def summarise_rig(launches: list[Launch], faults: Faults, part: str) -> dict[str
             f"{place(fault.event.block, fault.event.trial)}: {fault.reason}"
             for fault in sorted(pauses, key=lambda fault: not fault.overridden)
         ]
-        lines["Faults"] = _few(told, "\n")
+        lines["Faults"] = listed(told, LISTED, "\n")
     return lines
 
 
@@ -93,9 +96,3 @@ def _pacing(launch: Launch, faults: Faults) -> str:
     if faults.unlocked or any(fault.kind == "refresh" for fault in faults.logged):
         return f"{rate} at the start, but flips did not always keep to it"
     return f"{rate}, locked to the screen"
-
-
-def _few(items: list[str], between: str) -> str:
-    return between.join(
-        items[:LISTED] + [f"and {len(items) - LISTED} more"] * (len(items) > LISTED)
-    )

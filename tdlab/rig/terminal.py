@@ -9,6 +9,7 @@ from rich.text import Text
 
 from tdlab.errors import TdlabError
 from tdlab.store.session import Session
+from tdlab.terminal import table
 
 
 def ask_for_id() -> str:
@@ -31,8 +32,6 @@ def title(session: Session) -> str:
 
 
 def facts(heading: str, lines: Mapping[str, str]) -> Table:
-    table = Table.grid(padding=(0, 2))
-    table.title, table.title_justify = Text(heading, "bold"), "left"
-    for label, text in lines.items():
-        table.add_row(Text(label, "cyan"), Text(text))
-    return table
+    grid = table([Text(label, "cyan"), text] for label, text in lines.items())
+    grid.title, grid.title_justify = Text(heading, "bold"), "left"
+    return grid

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import nibabel
@@ -131,7 +132,7 @@ def test_a_scan_cut_short_loses_only_its_last_trials_and_says_so(data):
     rewrite(files_of(data).bold, lambda volumes: volumes[..., :-30])
     decoding = decode_study(data, DecodeOptions(confounds=()), jobs=1)
     assert list(decoding.people) == ["01", "02"]
-    assert "trial(s) outside the scan" in decoding.people["02"].notes[0]
+    assert re.search(r": \d+ trials? outside the scan", decoding.people["02"].notes[0])
 
 
 def test_one_run_gives_steps_but_no_accuracy(data):

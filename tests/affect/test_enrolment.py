@@ -33,7 +33,7 @@ def sixteen_bits(file):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (Path.unlink, r"no file for 1 image\(s\): été 3"),
+        (Path.unlink, r"no file for 1 image: été 3"),
         (lambda file: file.write_text("<html>"), r"été 3.jpg \(not an image\)"),
         (cut_short, r"été 3.jpg \(image file is truncated"),
         (sixteen_bits, "8 bits a channel"),

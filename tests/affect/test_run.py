@@ -121,7 +121,7 @@ def test_a_freeze_is_reported_and_delays_no_later_onset(enrolled):
     assert read_events(scan.path(session))[0].onset == pytest.approx(14.5, abs=2 * FRAME)
     assert any("FAULT" in line and "image of trial 1 came 25" in line for line in told)
     assert len(scan.faults) == 1
-    assert "1 fault(s)" in verify(session)
+    assert "1 fault was logged" in verify(session)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def test_a_table_of_people_who_all_quit_still_gives_its_files(scratch, capsys):
     trials = simulate_runs("sarsa", runs=2, trials=3).frame()
     trials.assign(participant="=" + trials["participant"] + "$").to_csv("few.csv")
     assert not tdlab(["fit", "few.csv"])
-    assert "too few trials): =1$, =2$" in capsys.readouterr().out
+    assert "too few trials): =1$ and =2$" in capsys.readouterr().out
     assert "'=1$" in (scratch / "results" / "fits.csv").read_text()
 
 

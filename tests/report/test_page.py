@@ -15,10 +15,9 @@ from tdlab.analysis.report.page import (
     Picture,
     Section,
     Table,
-    number_text,
-    p_text,
     write_page,
 )
+from tdlab.words import number_text, p_text
 
 
 class Parsed(HTMLParser):

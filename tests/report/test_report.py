@@ -9,12 +9,12 @@ from matplotlib.container import BarContainer
 
 from tdlab.analysis.report import bars, commands, waves
 from tdlab.analysis.report.findings import erp_findings, findings
-from tdlab.analysis.report.page import p_text
 from tdlab.analysis.report.report import write_report
 from tdlab.analysis.report.scalp import draw_map, on_the_scalp
 from tdlab.analysis.style import new_figure
 from tdlab.errors import TdlabError
 from tdlab.store.participants import exclude
+from tdlab.words import p_text
 from tests.report.studies import small_study
 from tests.report.test_page import Parsed
 

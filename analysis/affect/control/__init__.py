@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
+from tdlab.words import number_text, p_text
 
 from ...output import Outputs
-from ...report.page import Finding, number_text, p_text
+from ...report.page import Finding
 from ...tables import write_table
 from ..simulate.steps import pure_noise_like
 from ..steps import read_steps, split_people

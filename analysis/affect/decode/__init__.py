@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from tdlab.affect.design import Trial
 from tdlab.affect.events import read_events
 from tdlab.errors import TdlabError
+from tdlab.words import counted
 
 from ...output import Outputs
 from ...parallel import spread
@@ -237,7 +238,8 @@ def run_betas(
             f"trials in {files.events.name}. Do the two belong together, with onsets in seconds?"
         )
     if len(trials) < len(shown):
-        notes.append(f"{files.events.name}: {len(shown) - len(trials)} trial(s) outside the scan")
+        outside = counted(len(shown) - len(trials), "trial")
+        notes.append(f"{files.events.name}: {outside} outside the scan")
     events = model_events(trials)
     if len(events.onset) * n_volumes > MAX_EVENT_VOLUMES:
         raise TdlabError(f"{files.bold}: past the limit of {MAX_EVENT_VOLUMES:,} events x volumes.")

@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-from ...report.page import Finding, p_text
+from tdlab.words import p_text
+
+from ...report.page import Finding
 from ..tracking import gain, verdict_of
 
 CHANCE = 0.5

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import nibabel
 import numpy as np
-import pandas as pd
 from nibabel.affines import from_matvec
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 from tdlab.affect.design import MIDPOINT, Trial
+from tdlab.bids import write_tsv
 
 from ..dataset import BOLD, DEFAULT_SPACE, RunFiles
 from ..decode.betas import Events, event_regressors, model_events
@@ -128,6 +128,4 @@ def write_run(
     nibabel.Nifti1Image(BRAIN.astype(np.uint8), AFFINE).to_filename(files.brain_mask)
     sidecar = {"RepetitionTime": TR, "StartTime": TR / 2, "Simulated": True}
     files.sidecar.write_text(json.dumps(sidecar, indent=2), encoding="utf-8")
-    pd.DataFrame(confounds, columns=CONFOUNDS).round(5).to_csv(
-        files.confounds, sep="\t", index=False
-    )
+    write_tsv(files.confounds, CONFOUNDS, confounds.round(5).tolist())

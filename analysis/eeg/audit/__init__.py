@@ -18,6 +18,7 @@ from tdlab.store.journal import Event, readable_events
 from tdlab.store.session import INFO, Session
 from tdlab.store.xdf import Stream
 from tdlab.task.codes import CONTRASTS, PRACTICE
+from tdlab.words import counted, listed
 
 from ..align import Alignment, align_what_fits
 from ..align.placement import Comparison, Placement
@@ -97,7 +98,9 @@ def audit_session(
         unplaced = [e for e in _essential(alignment.events) if e.seq in alignment.left_out]
         for reason in Counter(alignment.left_out[e.seq] for e in unplaced if alignment.onsets):
             some = [event for event in unplaced if alignment.left_out[event.seq] == reason]
-            audit.losses.append(f"{_count(some, 'event')} not placed ({reason}): {_list(some)}.")
+            audit.losses.append(
+                f"{counted(len(some), 'event')} not placed ({reason}): {_list(some)}."
+            )
     for placement in alignment.placements:
         _check_file(audit, placement, alignment, session)
     audit.losses += played_twice(session, alignment.events)
@@ -113,10 +116,10 @@ def audit_session(
 def _note_faults(audit: Audit, events: Sequence[Event]) -> None:
     faults = faults_in(events)
     if unlocked := [(block, trial) for block, trial in faults.unlocked if block]:
-        named = _few(f"block {block}, trial {trial}" for block, trial in unlocked)
+        named = _phrases(f"block {block}, trial {trial}" for block, trial in unlocked)
         audit.notes.append(
-            f"In {_count(unlocked, 'trial')}, flips did not keep to the screen's refresh, so the "
-            f"onsets may be a frame off: {named}."
+            f"In {counted(len(unlocked), 'trial')}, flips did not keep to the screen's refresh, "
+            f"so the onsets may be a frame off: {named}."
         )
     for fault in (fault for fault in faults.logged if fault.overridden):
         audit.notes.append(f"The experimenter went on despite this: {fault.reason}")
@@ -137,9 +140,11 @@ def _check_markers(audit: Audit, alignment: Alignment) -> None:
     if lost := _essential(missing):
         placed = sum(event.seq in alignment.onsets for event in lost)
         saved = f" The markers around them still place {placed}." if placed else ""
-        audit.losses.append(f"{_count(lost, 'marker')} missing: {_list(lost)}.{saved}")
+        audit.losses.append(f"{counted(len(lost), 'marker')} missing: {_list(lost)}.{saved}")
     elif missing:
-        audit.notes.append(f"{_count(missing, 'marker')} missing, of no trial: {_list(missing)}.")
+        audit.notes.append(
+            f"{counted(len(missing), 'marker')} missing, of no trial: {_list(missing)}."
+        )
 
 
 def _check_trials(audit: Audit, session: Session, alignment: Alignment, erp: Erp) -> None:
@@ -156,8 +161,8 @@ def _check_trials(audit: Audit, session: Session, alignment: Alignment, erp: Erp
         audit.cells[label] = (reasons.count(""), len(reasons))
     for reason in Counter(p.reason for p in trials if p.reason and alignment.onsets):
         lost = [placed for placed in trials if placed.reason == reason]
-        named = _few(map(_lost_part, lost))
-        audit.losses.append(f"{_count(lost, 'trial')} lost ({reason}): {named}.")
+        named = _phrases(map(_lost_part, lost))
+        audit.losses.append(f"{counted(len(lost), 'trial')} lost ({reason}): {named}.")
 
 
 def _lost_part(placed: PlacedTrial) -> str:
@@ -217,12 +222,14 @@ def _check_file(audit: Audit, placement: Placement, alignment: Alignment, sessio
             "TTL triggers would mend both."
         )
     if extra := placement.extra:
-        named = _few(f"code {code} at {at:.1f} s" for at, code in extra)
-        audit.notes.append(f"{name}: {_count(extra, 'extra marker')}, never epoched: {named}.")
+        named = _phrases(f"code {code} at {at:.1f} s" for at, code in extra)
+        audit.notes.append(
+            f"{name}: {counted(len(extra), 'extra marker')}, never epoched: {named}."
+        )
     if shifted := [event for event in events if event.seq in placement.shifted]:
         worst = max(placement.shifted.values(), key=abs) * 1000
         (audit.losses if _essential(shifted) else audit.notes).append(
-            f"{name}: {_count(shifted, 'marker')} shifted, by up to {worst:+.1f} ms: "
+            f"{name}: {counted(len(shifted), 'marker')} shifted, by up to {worst:+.1f} ms: "
             f"{_list(shifted)}. The journal's times are used."
         )
     placed = sorted(
@@ -234,8 +241,8 @@ def _check_file(audit: Audit, placement: Placement, alignment: Alignment, sessio
         _check_streams(audit, name, recording, placed, session)
         if unknown := _not_in_journal(recording.others, session.info.uid, events):
             audit.losses.append(
-                f"{name}: it holds {_count(unknown, 'event')} that the journal lacks or gives "
-                f"otherwise: {_list(unknown)}. `tdlab audit --restore` mends the journal."
+                f"{name}: it holds {counted(len(unknown), 'event')} that the journal lacks or "
+                f"gives otherwise: {_list(unknown)}. `tdlab audit --restore` mends the journal."
             )
 
 
@@ -258,12 +265,12 @@ def _check_gaps(
     ]
     for lines, when, wanted in ((audit.losses, "during", True), (audit.notes, "outside", False)):
         if some := [gap for gap, flag in zip(gaps, busy, strict=True) if flag == wanted]:
-            named = _few(
+            named = _phrases(
                 f"{'' if gap.seconds is None else f'{gap.seconds:.3f} s '}"
                 f"at {gap.sample / rate:.1f} s"
                 for gap in some
             )
-            lines.append(f"{name}: {_count(some, 'gap')} {when} the trials: {named}.")
+            lines.append(f"{name}: {counted(len(some), 'gap')} {when} the trials: {named}.")
 
 
 def _check_streams(
@@ -297,20 +304,15 @@ def _essential(events: Iterable[Event]) -> list[Event]:
     return [event for event in events if event.name not in SESSION_CODES and event.code != PRACTICE]
 
 
-def _count(items: Sequence[object], noun: str) -> str:
-    return f"{len(items)} {noun}{'' if len(items) == 1 else 's'}"
-
-
 def _list(events: Iterable[Event]) -> str:
-    return _few(
+    return _phrases(
         f"{event.name} of block {event.block}, trial {event.trial}" if event.trial else event.name
         for event in events
     )
 
 
-def _few(items: Iterable[str], most: int = 3) -> str:
-    named = list(items)
-    return "; ".join(named[:most]) + (f"; and {len(named) - most} more" if named[most:] else "")
+def _phrases(items: Iterable[str]) -> str:
+    return listed(items, 4, "; ")
 
 
 def _within(session: Session, line: str) -> str:

@@ -34,7 +34,7 @@ from ...output import holding_empty
 from ...parallel import spread
 from ...study import notes_on
 from .eeg import TASK, write_recording
-from .tables import event_table, trial_table, write_tsv
+from .tables import event_table, trial_table, write_frame
 
 HED_VERSION = "8.3.0"
 # BIDS marks a shifted date by a year of 1925 or earlier.
@@ -126,7 +126,7 @@ def _export_person(plan: Plan, session: Session) -> dict[str, Any]:
     folder = plan.root / f"sub-{label}"
     starts = {number: start - plan.shift for number, start in _starts(session).items()}
     trials = fold(events)
-    write_tsv(trial_table(trials), folder / "beh" / f"sub-{label}_task-{TASK}_beh.tsv")
+    write_frame(trial_table(trials), folder / "beh" / f"sub-{label}_task-{TASK}_beh.tsv")
     write_journal(folder / JOURNAL, events)
     exported, scans, note = _shifted(session, folder, starts), [], ""
     try:
@@ -143,7 +143,7 @@ def _export_person(plan: Plan, session: Session) -> dict[str, Any]:
     exported.save()
     if scans:
         scan_table = pd.DataFrame(scans, columns=["filename", "acq_time"])
-        write_tsv(scan_table, folder / f"sub-{label}_scans.tsv")
+        write_frame(scan_table, folder / f"sub-{label}_scans.tsv")
     return {
         "participant": info.participant,
         "participant_id": folder.name,
@@ -211,4 +211,4 @@ def _describe(root: Path, people: pd.DataFrame) -> None:
     for file, text in texts.items():
         (root / file).write_text(text, encoding="utf-8")
     columns = people[["participant_id", "slot", "recordings", "simulated"]]
-    write_tsv(columns.astype({"slot": "Int64", "simulated": int}), root / "participants.tsv")
+    write_frame(columns.astype({"slot": "Int64", "simulated": int}), root / "participants.tsv")

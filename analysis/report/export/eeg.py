@@ -15,7 +15,7 @@ from mne_bids import BIDSPath, write_raw_bids
 
 from ...eeg.read.exported import GAP, SESSION_KEY, STAND_INS_KEY, sidecar
 from ...eeg.read.recording import Recording
-from .tables import write_tsv
+from .tables import write_frame
 
 TASK = "letters"
 SAMPLES_AT_ONCE = 4096
@@ -47,14 +47,14 @@ def write_recording(
             if file.suffix != ".lock":
                 file.rename(person / "eeg" / file.name)
     header = person / "eeg" / str(written.fpath.name)
-    write_tsv(events, sidecar(header, "events.tsv"))
+    write_frame(events, sidecar(header, "events.tsv"))
     channels = pd.read_csv(sidecar(header, "channels.tsv"), sep="\t", keep_default_na=False)
     # For cutoffs that it does not know, mne-bids writes zero and half the rate.
     channels = channels[["name", "type"]].assign(units=_units(recording))
     if stand_ins := recording.stand_ins:
         said = {name: f"{site}, standing in for the mastoid" for name, site in stand_ins.items()}
         channels["description"] = [said.get(name) for name in recording.names]
-    write_tsv(channels, sidecar(header, "channels.tsv"))
+    write_frame(channels, sidecar(header, "channels.tsv"))
     about = json.loads(sidecar(header, "eeg.json").read_text(encoding="utf-8-sig"))
     # mne-bids takes the format's maker for the amplifier's.
     about |= {"Manufacturer": "n/a", "EEGReference": recording.reference or "n/a", SESSION_KEY: uid}

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from tdlab.bids import write_tsv
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
-from tdlab.store.tables import as_text
 from tdlab.task.codes import PRACTICE
 from tdlab.task.trials import COLUMNS, Trial, fold
 
@@ -49,15 +49,8 @@ def event_table(session: Session, alignment: Alignment, index: int) -> pd.DataFr
     return table.sort_values("onset", kind="stable", ignore_index=True)
 
 
-def write_tsv(table: pd.DataFrame, path: Path) -> None:
-    def guarded(cell: Any) -> Any:
-        return as_text(" ".join(cell.split())) or None if isinstance(cell, str) else cell
-
-    cells = [[guarded(cell) for cell in row] for row in table.to_numpy(object)]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pd.DataFrame(cells, columns=table.columns, dtype=object).to_csv(
-        path, sep="\t", na_rep="n/a", index=False, encoding="utf-8", lineterminator="\n"
-    )
+def write_frame(table: pd.DataFrame, path: Path) -> None:
+    write_tsv(path, table.columns, table.to_numpy(object, na_value=None))
 
 
 def _event_row(event: Event, trial: Trial | None) -> dict[str, Any]:

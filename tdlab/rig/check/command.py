@@ -119,21 +119,16 @@ def _flash_for_another_recorder(settings: "RigSettings", flashes: int) -> None:
 
 
 def _report(findings: Iterable["Finding"]) -> None:
-    from rich.console import Console
-    from rich.table import Table
     from rich.text import Text
 
-    console, failed = Console(highlight=False), []
+    from tdlab.terminal import show, table
+
+    failed = []
     colours = {"pass": "green", "note": "yellow", "FAIL": "bold red"}
     for finding in findings:
-        row = Table.grid(padding=(0, 2))
-        row.add_column(width=4, style=colours[finding.verdict])
-        row.add_column(width=13)
-        row.add_column(overflow="fold")
-        # Text, so that a stream's or channel's name is never read as markup.
-        words = Text(f"{finding.detail}\n{finding.remedy}".strip())
-        row.add_row(finding.verdict, finding.topic, words)
-        console.print(row)
+        # Each row is shown as soon as it is known, so the topics' width is fixed.
+        verdict, topic = Text(finding.verdict, colours[finding.verdict]), finding.topic.ljust(13)
+        show(table([[verdict, topic, f"{finding.detail}\n{finding.remedy}".strip()]]))
         if finding.verdict == "FAIL":
             failed.append(finding.topic.lower())
     if failed:

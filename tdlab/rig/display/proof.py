@@ -8,6 +8,7 @@ import numpy as np
 from tdlab.errors import TdlabError
 from tdlab.rig.display.window import Display
 from tdlab.rig.screen import Screen, Shape, Text
+from tdlab.words import listed
 
 # No font has it, so it shows what a font draws for any character that it lacks.
 NO_CHARACTER = "\uffff"
@@ -35,10 +36,9 @@ def _prove_characters(display: Display, text: str) -> None:
         and display.glyph(character) in (blank, box)
     ]
     if lacking:
-        named = ", ".join(f"{character} (U+{ord(character):04X})" for character in lacking[:5])
-        more = f" and {len(lacking) - 5} more" if lacking[5:] else ""
+        named = listed((f"{character} (U+{ord(character):04X})" for character in lacking), 6)
         raise TdlabError(
-            f"display.font: {display.font} does not draw {named}{more}. Under [display], name an "
+            f"display.font: {display.font} does not draw {named}. Under [display], name an "
             "installed font that has all the letters of the stimuli and the instructions."
         )
 

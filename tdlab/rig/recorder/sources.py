@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
 from tdlab.store.xdf.writer import sample_layout
+from tdlab.words import listed
 
 # liblsl asks by multicast first, and its known peers half a second later. A search must run its
 # full time, or a second amplifier would go unseen.
@@ -204,10 +205,10 @@ def _not_found(wanted: Wanted, found: Sequence[Any], network: str, only_simulate
     return " ".join(advice)
 
 
-def _listed(infos: Sequence[Any], most: int = 8) -> str:
+def _listed(infos: Sequence[Any]) -> str:
     entries = sorted(
         f'"{info.name()}" (type {info.type()}, source ID "{info.source_id()}", '
         f"on {info.hostname()})"
         for info in infos
     )
-    return ", ".join(entries[:most]) + (", and more" if len(entries) > most else "")
+    return listed(entries)
