@@ -1,6 +1,6 @@
 """Fitted Q-iteration against scikit-learn, and single-trial betas against nilearn.
 
-Times are CPU seconds on simulated data. The peers are timed on a slice and scaled up.
+Times are CPU seconds on simulated data. Refitting and nilearn are timed on a slice and scaled up.
 """
 
 import gzip
@@ -10,12 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import nibabel
 import numpy as np
 import pandas as pd
 import psutil
+from affect_trees import scikit_trees, with_each_action
 from nilearn.glm.first_level import make_first_level_design_matrix, run_glm
 from sklearn.ensemble import ExtraTreesRegressor
 from threadpoolctl import threadpool_limits
@@ -40,6 +42,8 @@ from tdlab.analysis.affect.values.qiteration import fit_q
 
 PEOPLE, PEER_PEOPLE = 40, 4
 PEER_EVENTS = 3
+REPEATS = 3
+WORTH_OUR_OWN = 1.5  # times as fast as scikit-learn's trees, grown once
 WHOLE_BRAIN = (97, 115, 97)  # fMRIPrep's template at 2 mm
 
 
@@ -55,12 +59,20 @@ def row(figure, ours, peer="", target="", met=None):
 
 
 def speed_row(figure, ours, peer, note, target):
-    ratio = f"{peer:.0f} s, {peer / ours:.0f}x ({note})"
+    ratio = f"{peer:.2f} s, {peer / ours:.1f}x ({note})"
     row(figure, f"{ours:.2f} s", ratio, f"{target}x", peer >= target * ours)
 
 
-def with_each_action(states):
-    return np.column_stack([np.repeat(states, 5, axis=0), np.tile(np.arange(5), len(states))])
+def race_trees(figure, job):
+    """Run a job on our trees and on scikit-learn's, by turns, and return both its results."""
+    ours, peers = [], []
+    for _ in range(REPEATS):
+        ours.append(timed(job))
+        with scikit_trees():
+            peers.append(timed(job))
+    best = (min(seconds for _, seconds in runs) for runs in (ours, peers))
+    speed_row(figure, *best, f"trees grown once; best of {REPEATS}", WORTH_OUR_OWN)
+    return ours[0][0], peers[0][0]
 
 
 def refit(trials, gammas, seed, states):
@@ -71,14 +83,17 @@ def refit(trials, gammas, seed, states):
     """
     iterations = 1 if max(gammas) == 0 else int(np.ceil(np.log(0.01) / np.log(0.75 * max(gammas))))
     forest = ExtraTreesRegressor(50, min_samples_split=5, random_state=np.random.RandomState(seed))
-    inputs, following = np.c_[trials.states, trials.actions], with_each_action(trials.next_states)
+    inputs, following = (
+        np.c_[trials.states, trials.actions],
+        with_each_action(trials.next_states, 5),
+    )
     future = np.zeros((len(inputs), len(gammas)))
     for iteration in range(iterations):
         if iteration:
             future = forest.predict(following).reshape(len(inputs), 5, -1).max(axis=1)
         targets = trials.rewards[:, None] + gammas * future * ~trials.terminal[:, None]
         forest.fit(inputs, targets.squeeze())
-    return forest.predict(with_each_action(states)).reshape(-1, len(gammas))
+    return forest.predict(with_each_action(states, 5)).reshape(-1, len(gammas))
 
 
 def q_iteration():
@@ -86,7 +101,9 @@ def q_iteration():
     actions = bin_actions(people, "group")
     trials = [recall_transitions(*pair, FitOptions()) for pair in zip(people, actions, strict=True)]
     fit_q(trials[0], GAMMAS)  # compiles, or loads what was compiled
-    models, ours = timed(lambda: [fit_q(each, GAMMAS) for each in trials])
+    figure = f"Q-iteration, {PEOPLE} people x 120 transitions x 11 γ"
+    models, peer_models = race_trees(figure, lambda: [fit_q(each, GAMMAS) for each in trials])
+    _, ours = timed(lambda: [fit_q(each, GAMMAS) for each in trials])
 
     states, some = trials[-1].states, trials[:PEER_PEOPLE]
 
@@ -96,8 +113,7 @@ def q_iteration():
     first, peer = timed(one_by_one, 1)
     _, together = timed(lambda: [refit(each, GAMMAS, 1, states) for each in some])
     scale, note = PEOPLE / PEER_PEOPLE, f"timed on {PEER_PEOPLE} people"
-    figure = f"Q-iteration, {PEOPLE} people x 120 transitions x 11 γ"
-    speed_row(f"{figure}; peer refits for each γ", ours, peer * scale, note, 100)
+    speed_row("The same; peer refits for each γ", ours, peer * scale, note, 100)
     speed_row("The same; peer refits one multi-output forest", ours, together * scale, note, 100)
 
     def agreement(these, those):
@@ -105,19 +121,19 @@ def q_iteration():
         pairs = [zip(a.T, b.T, strict=True) for a, b in zip(these, those, strict=True)]
         return np.mean([np.corrcoef(a, b)[0, 1] for pair in pairs for a, b in pair])
 
-    mine = [model(states).reshape(-1, len(GAMMAS)) for model in models[:PEER_PEOPLE]]
     second = one_by_one(2)
-    r, seeds = (agreement(mine, first) + agreement(mine, second)) / 2, agreement(first, second)
-    peer_text = f"r = {seeds:.3f} between two seeds"
-    row(
-        "Q against refitting", f"r = {r:.3f}", peer_text, "as two seeds, to 0.01", r >= seeds - 0.01
-    )
+
+    def with_refitting(fitted):
+        q = [model(states).reshape(-1, len(GAMMAS)) for model in fitted[:PEER_PEOPLE]]
+        return (agreement(q, first) + agreement(q, second)) / 2
+
+    r, seeds = with_refitting(models), agreement(first, second)
+    peers = f"r = {with_refitting(peer_models):.3f} grown once; {seeds:.3f} between two seeds"
+    row("Q against refitting", f"r = {r:.3f}", peers, "as two seeds, to 0.01", r >= seeds - 0.01)
 
     for count in (4, PEOPLE):
         steps = steps_table(simulate_people(count), simulated=True)
-        row(
-            f"All of `fit_control`, {count} people", f"{timed(fit_control, steps, jobs=1)[1]:.2f} s"
-        )
+        race_trees(f"All of `fit_control`, {count} people", partial(fit_control, steps, jobs=1))
 
 
 def write_whole_brain(data, trials, rng):
