@@ -17,14 +17,16 @@ from scipy.stats import binom
 from tdlab.affect.settings import load_design
 from tdlab.analysis.affect.control import advantage_tests, poster_tests
 from tdlab.analysis.affect.control.discount import identify_discount
+from tdlab.analysis.affect.control.tracking import tracking_vs_watch
 from tdlab.analysis.affect.decode import decode_study
 from tdlab.analysis.affect.decode.betas import lss_weights, model_events
-from tdlab.analysis.affect.decode.classifier import Induction, RunBetas, decode_steps
+from tdlab.analysis.affect.decode.classifier import Induction, RunBetas
+from tdlab.analysis.affect.decode.readout import decode_steps
+from tdlab.analysis.affect.significance import ALPHA, verdict_of
 from tdlab.analysis.affect.simulate import made_up_runs, simulate_scans
 from tdlab.analysis.affect.simulate.bold import Brain, frame_times
 from tdlab.analysis.affect.simulate.steps import Dynamics, simulate_people
-from tdlab.analysis.affect.steps import Person
-from tdlab.analysis.affect.tracking import ALPHA, tracking_vs_watch, verdict_of
+from tdlab.analysis.affect.steps import PersonSteps
 from tdlab.analysis.affect.values import ACTION_SIZES, FitOptions, score_people
 
 DS003831 = Path(__file__).resolve().parents[2] / "shared" / "data" / "affect" / "ds003831"
@@ -175,7 +177,7 @@ def planners(gamma, cost, state_noise, rng):
         states = rng.normal(0, state_noise, (n, 5, 5))
         states[..., 0] += valence
         states[..., 1] += goal[:, None] - valence
-        people.append(Person(str(number), np.arange(n), recall, goal, valence, states))
+        people.append(PersonSteps(str(number), np.arange(n), recall, goal, valence, states))
     return people
 
 

@@ -137,7 +137,7 @@ def exclusion(path):
 
 
 def physiology(path):
-    from tdlab.analysis.affect.physiology.signals import read_bids_physiology
+    from tdlab.analysis.affect.physiology.bids import read_bids_physiology
 
     read_bids_physiology(path.with_name("sub-01_physio.tsv.gz"))
 

@@ -15,7 +15,7 @@ from tdlab.errors import TdlabError, needs_extra
 from tdlab.words import people
 
 if TYPE_CHECKING:
-    from .decode import Decoding
+    from .decode.result import Decoding
     from .values import FitOptions
 
 EXTRA_MODULES = ("nilearn", "nibabel", "sklearn", "neurokit2")
@@ -32,8 +32,8 @@ lead_in = 2.0
 lead_out = 2.0
 """
 
-Paths = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
-Names = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
+PathList = Annotated[tuple[Path, ...], Parameter(consume_multiple=True)]
+NameList = Annotated[tuple[str, ...], Parameter(consume_multiple=True)]
 
 
 @Parameter(name="*")
@@ -86,7 +86,7 @@ def simulate(
     linger: float = 0.5,
     bold: bool = False,
     signal: float = 1.0,
-    events: Paths = (),
+    events: PathList = (),
     config: Path | None = None,
     seed: int = 0,
 ) -> None:
@@ -99,7 +99,7 @@ def simulate(
     participants
         How many people.
     control
-        The share of the gap to the goal that a recall step closes. 0 plants no controller.
+        The share of the distance to the goal that a recall step closes. 0 plants no controller.
     linger
         The share of an image's response that is left after each step, in recall and watch alike.
     bold
@@ -136,11 +136,11 @@ def decode(
     data: Path,
     *,
     out: Path,
-    masks: Paths = (),
+    masks: PathList = (),
     fmriprep: Path | None = None,
-    task: Names = (),
+    task: NameList = (),
     space: str | None = None,
-    confounds: Names = (),
+    confounds: NameList = (),
     jobs: int | None = None,
     dask: str | None = None,
 ) -> None:
@@ -168,7 +168,8 @@ def decode(
         The address of a Dask scheduler to run on.
     """
     with _extra():
-        from .decode import OUTPUTS, DecodeOptions, decode_study
+        from .decode import DecodeOptions, decode_study
+        from .decode.result import OUTPUTS
 
         default = DecodeOptions()
         names = () if confounds == ("none",) else confounds or default.confounds
@@ -181,7 +182,7 @@ def decode(
 
 
 def _print_decoding(decoding: "Decoding") -> None:
-    from .decode.accuracy import accuracy_findings
+    from .significance import accuracy_findings
 
     print(f"Decoded {people(len(decoding.people))}{' (SIMULATED)' * decoding.simulated}.")
     for finding in accuracy_findings(decoding.accuracy):
@@ -204,7 +205,8 @@ def fit(steps: Path, *, out: Path, flags: FitFlags | None = None, jobs: int | No
     jobs
         How many cores to use. Default: all
     """
-    from .control import OUTPUTS, fit_control
+    from .control import fit_control
+    from .control.result import OUTPUTS
 
     with OUTPUTS.replacing(out, [steps]):
         result = fit_control(steps, (flags or FitFlags()).options(), jobs=jobs)

@@ -11,6 +11,7 @@ from tdlab.store.study import open_folders
 Paths: TypeAlias = Path | str | Sequence[Path | str]
 
 TASKS = ("affect", "identify1", "identify2")  # ours, and those of OpenNeuro's ds003831
+NORMS = ("valence", "arousal")  # each image's ratings, in the events files
 DEFAULT_SPACE = "MNI152NLin2009cAsym"  # fMRIPrep's
 OWN_SPACES = ("T1w", "T2w", "anat", "individual", "func", "run", "boldref", "sbref")
 BOLD = "_desc-preproc_bold"

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from ..statistics import paired_t
 from ..style import BLUE, GREEN, GREY, ORANGE, VERMILION, new_figure
-from .control import ControlResult
-from .decode.accuracy import CHANCE
+from .control.result import ControlResult
+from .significance import CHANCE
 from .steps import CONDITIONS, N_STEPS
 from .values import advantage, by_gamma
 
@@ -52,7 +52,7 @@ def poster_figure(result: ControlResult) -> Figure:
 def control_figure(result: ControlResult) -> Figure:
     """Recall against watch trials: tracking error, slope on the goal, and the Q advantage."""
     figure = new_figure(6.9, 2.8)
-    tracking, slope, gain = figure.subplots(1, 3)
+    tracking, slope, q_advantage = figure.subplots(1, 3)
     errors = result.tracking.pivot(
         index="participant", columns="condition", values="tracking_error"
     )
@@ -64,15 +64,15 @@ def control_figure(result: ControlResult) -> Figure:
         rows = result.tracking[result.tracking["condition"] == condition]
         slopes = rows.filter(like="slope").set_axis(np.arange(N_STEPS) + 1, axis="columns")
         _mean_line(slope, slopes, label, colour)
-        _mean_line(gain, advantage(result.values, condition), label, colour)
+        _mean_line(q_advantage, advantage(result.values, condition), label, colour)
     tracking.set(title="A  Tracking error", ylabel="|goal − next valence| (SD)", xlim=(-0.4, 1.4))
     tracking.set_xticks([0, 1], [condition.capitalize() for condition in CONDITIONS])
     slope.axhline(0, color=GREY, lw=0.6)
     slope.set(title="B  Valence on goal", xlabel="Step", ylabel="Slope")
     slope.set_xticks(np.arange(N_STEPS) + 1)
     slope.legend()
-    gain.set(title="C  Q advantage", xlabel=DISCOUNT, ylabel="On-policy − random-policy Q")
-    gain.legend()
+    q_advantage.set(title="C  Q advantage", xlabel=DISCOUNT, ylabel="On-policy − random-policy Q")
+    q_advantage.legend()
     return figure
 
 

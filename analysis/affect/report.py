@@ -23,23 +23,24 @@ from ..report.page import (
     write_page,
 )
 from ..style import save_figure
-from . import control, figures
-from .control import ControlResult, fit_control
-from .decode.accuracy import accuracy_findings
+from . import figures
+from .control import fit_control
+from .control.result import OUTPUTS as FIT_OUTPUTS
+from .control.result import ControlResult
+from .significance import ALPHA, accuracy_findings
 from .steps import STEPS
-from .tracking import ALPHA
 from .values import FitOptions
 
 FIGURES, FORMATS = ("control", "poster", "accuracy", "encoding", "physiology"), ("svg", "pdf")
 OUTPUTS = Outputs(
     [
         "report.html",
-        *control.OUTPUTS.names,
+        *FIT_OUTPUTS.names,
         *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in FORMATS),
     ]
 )
 BANDS = "Bands are 95% intervals over people."
-RELATION_COLUMNS = (["condition", "measure", "norm"], ["participants", "r", "p"])
+RELATIONS_SHOWN = (["condition", "measure", "norm"], ["participants", "r", "p"])
 BODY_HEADLINES = {
     "induction": (
         "The body's responses to the images followed their norms.",
@@ -77,10 +78,10 @@ def write_report(
     data = Path(data)
     with OUTPUTS.replacing(out, [data]) as out:
         if any(data.glob("sub-*/")) and not (data / STEPS).exists():
-            from . import decode
+            from .decode import decode_study, result
 
-            with decode.OUTPUTS.replacing(out):
-                decode.decode_study(data, jobs=jobs).save(out)
+            with result.OUTPUTS.replacing(out):
+                decode_study(data, jobs=jobs).save(out)
             data = out
         return _write(data, out, options, jobs)
 
@@ -99,7 +100,7 @@ def _write(
     ) is not None:
         findings += accuracy_findings(accuracy)
         sections.append(_decoding(data, accuracy, drawn))
-        relations = _saved(data / "physiology_relations.csv", *RELATION_COLUMNS)
+        relations = _saved(data / "physiology_relations.csv", *RELATIONS_SHOWN)
         if relations is not None:
             findings += _physiology_findings(relations)
             sections.append(_physiology(relations, drawn))
@@ -137,8 +138,8 @@ def _test_rows(result: ControlResult, test: str) -> pd.DataFrame:
 def _control(result: ControlResult, drawn: _Figures) -> Section:
     caption = (
         "A: the primary test; a line is a person. B: how closely each step's valence follows the "
-        "goal. A slope above zero arises without control too, so only the gap between recall and "
-        f"watch counts. C: the poster's measure in both conditions. {BANDS}"
+        "goal. A slope above zero arises without control too, so only the difference between "
+        f"recall and watch counts. C: the poster's measure in both conditions. {BANDS}"
     )
     blocks: list[Block] = [drawn.add(figures.control_figure(result), "control", caption)]
     if len(rows := _test_rows(result, "advantage-vs-watch")):

@@ -24,8 +24,8 @@ N_STATES = 5
 CONDITIONS = ("recall", "watch")
 STATE_COLUMNS = [f"state{number}" for number in range(1, N_STATES + 1)]
 KEYS = ["participant", "condition", "trial"]
-MEASURES = ["goal", "valence", *STATE_COLUMNS]
-COLUMNS = [*KEYS, "step", *MEASURES]
+NUMBER_COLUMNS = ["goal", "valence", *STATE_COLUMNS]
+COLUMNS = [*KEYS, "step", *NUMBER_COLUMNS]
 
 # Every model scores every other person, and a person's iteration weighs every pair of their
 # transitions: time grows with the square of each count.
@@ -36,7 +36,7 @@ LARGEST = 1e100  # beyond it, squares overflow
 
 
 @dataclass(frozen=True)
-class Person:
+class PersonSteps:
     """One person's recall and watch trials. The first axis of each array is the trial."""
 
     participant: str
@@ -59,11 +59,11 @@ class Person:
 
 def z_scores(states: Floats) -> Floats:
     """Standardise each component over all of a person's trials and steps."""
-    spread = states.std(axis=(0, 1))
-    return np.asarray((states - states.mean(axis=(0, 1))) / np.where(spread > 0, spread, 1))
+    sd = states.std(axis=(0, 1))
+    return np.asarray((states - states.mean(axis=(0, 1))) / np.where(sd > 0, sd, 1))
 
 
-def steps_table(people: Sequence[Person], simulated: bool) -> pd.DataFrame:
+def steps_table(people: Sequence[PersonSteps], simulated: bool) -> pd.DataFrame:
     """One row a step, in the columns of steps.csv."""
 
     def for_each_step(values: Sequence[NDArray[np.generic]]) -> NDArray[np.generic]:
@@ -121,7 +121,7 @@ def read_steps(path: Path | str) -> pd.DataFrame:
             "condition": [name.lower() for name in table.text("condition")],
             "trial": table.integers("trial"),
             "step": table.integers("step"),
-            **{column: np.array(table.numbers(column), dtype=float) for column in MEASURES},
+            **{column: np.array(table.numbers(column), dtype=float) for column in NUMBER_COLUMNS},
         }
     )
     steps["simulated"] = "simulated" in table and any(table.flags("simulated"))
@@ -130,7 +130,7 @@ def read_steps(path: Path | str) -> pd.DataFrame:
     return steps
 
 
-def split_people(steps: pd.DataFrame) -> list[Person]:
+def split_people(steps: pd.DataFrame) -> list[PersonSteps]:
     """Check a table of steps and gather it by person. The order of its rows does not matter."""
     if missing := [column for column in COLUMNS if column not in steps]:
         raise TdlabError(f"The table of steps has no column {', '.join(missing)}.")
@@ -140,9 +140,11 @@ def split_people(steps: pd.DataFrame) -> list[Person]:
         raise TdlabError(f"Row {row + 1} of the table of steps, column {column}: {cause}")
     people = []
     for participant, rows in steps.sort_values([*KEYS, "step"]).groupby("participant"):
-        measures = rows[MEASURES].to_numpy(dtype=float).reshape(-1, N_STEPS, len(MEASURES))
+        measures = (
+            rows[NUMBER_COLUMNS].to_numpy(dtype=float).reshape(-1, N_STEPS, len(NUMBER_COLUMNS))
+        )
         people.append(
-            Person(
+            PersonSteps(
                 participant=str(participant),
                 trial=rows["trial"].to_numpy()[::N_STEPS],
                 recall=rows["condition"].to_numpy()[::N_STEPS] == "recall",
@@ -166,7 +168,7 @@ def _first_fault(steps: pd.DataFrame) -> tuple[int, str, str] | None:
         ),
         *(
             (steps[column].abs() > LARGEST, column, "the number is too large.")
-            for column in MEASURES
+            for column in NUMBER_COLUMNS
         ),
         (~steps["condition"].isin(CONDITIONS), "condition", "it must be recall or watch."),
         (~steps["step"].isin(range(1, N_STEPS + 1)), "step", f"steps run from 1 to {N_STEPS}."),

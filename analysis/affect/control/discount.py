@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from ..tracking import ALPHA, Verdict, gain
+from ...report.page import Verdict
+from ..significance import ALPHA, one_sided_t
 from ..values import GAMMAS, by_gamma
 
 MIN_POLICY_CHANGE = 0.1  # the share of states whose best action must depend on γ
@@ -12,7 +13,7 @@ MAX_WIDTH = 0.3
 
 
 @dataclass(frozen=True)
-class Discount:
+class DiscountEstimate:
     """`lowest_error` is the poster's estimate. `interval` is None where γ is not identified."""
 
     lowest_error: float
@@ -28,13 +29,17 @@ class Discount:
         return f"At this action cost, the actions fit a γ of {span}."
 
 
-def identify_discount(values: pd.DataFrame, action_cost: float, control: Verdict) -> Discount:
+def identify_discount(
+    values: pd.DataFrame, action_cost: float, control: Verdict
+) -> DiscountEstimate:
     """Name a range of γ only if it passes every check below."""
     errors = by_gamma(values, "action_error", "recall")
     lowest = float(errors.mean().idxmin())
 
-    def unidentified(reason: str) -> Discount:
-        return Discount(lowest, None, f"{reason} (The action error is lowest at γ = {lowest:g}.)")
+    def unidentified(reason: str) -> DiscountEstimate:
+        return DiscountEstimate(
+            lowest, None, f"{reason} (The action error is lowest at γ = {lowest:g}.)"
+        )
 
     if action_cost == 0:
         return unidentified(
@@ -52,7 +57,7 @@ def identify_discount(values: pd.DataFrame, action_cost: float, control: Verdict
     low, high = min(fitting), max(fitting)
     if round(high - low, 1) > MAX_WIDTH:
         return unidentified(f"Discounts as far apart as {low:g} and {high:g} fit the actions.")
-    return Discount(
+    return DiscountEstimate(
         lowest,
         (low, high),
         "Take this as a hint. It holds only if the assumed cost is the one that people feel: "
@@ -63,4 +68,4 @@ def identify_discount(values: pd.DataFrame, action_cost: float, control: Verdict
 def _as_good_as_the_best(errors: pd.DataFrame) -> list[float]:
     best = errors[errors.mean().idxmin()]
     level = ALPHA / (len(GAMMAS) - 1)  # the best was picked from among the others
-    return [float(gamma) for gamma in errors if not gain(errors[gamma], best).p < level]
+    return [float(gamma) for gamma in errors if not one_sided_t(errors[gamma], best).p < level]

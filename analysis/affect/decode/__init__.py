@@ -6,41 +6,26 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import psutil
 from joblib import cpu_count
-from numpy.typing import NDArray
 
 from tdlab.affect.design import Trial
 from tdlab.affect.events import read_events
 from tdlab.errors import TdlabError
 from tdlab.words import counted
 
-from ...output import Outputs
 from ...parallel import spread
-from ...tables import write_table
-from ..dataset import TASKS, Paths, RunFiles, as_paths, check_masks, find_bold, find_events
-from ..physiology import PhysiologyResults, analyse_physiology
-from ..steps import SOURCE, STEPS, Person, steps_table, write_source
+from ..dataset import NORMS, TASKS, Paths, RunFiles, as_paths, check_masks, find_bold, find_events
+from ..physiology import analyse_physiology
 from . import bold
 from .betas import lss_weights, model_events, percent_betas
-from .classifier import Induction, RunBetas, decode_steps
+from .classifier import Induction, RunBetas
+from .readout import decode_steps
+from .result import DecodedPerson, Decoding
 
-NORMS = ("valence", "arousal")
 PEAK_SECONDS = 5.0  # from a trial's end until its response has been sampled
 BYTES_A_PERSON = 2_000_000_000  # two whole-brain runs at 2 mm stay under it
 MAX_EVENT_VOLUMES = 20_000_000  # events x volumes of a run; the usual is 80,000
-OUTPUTS = Outputs(
-    [
-        *(STEPS, SOURCE, "decoding.csv", "notes.csv"),
-        *("physiology.csv", "physiology_relations.csv", "physiology_prediction.csv"),
-        *(f"encoding/{whose}_{norm}.nii.gz" for whose in ("sub-*", "mean") for norm in NORMS),
-    ]
-)
-SAME_DEAL = (
-    "people share the same watch images, so a difference between those and the recall images "
-    "would pass for control"
-)
 
 
 @dataclass(frozen=True)
@@ -56,85 +41,6 @@ class DecodeOptions:
     tasks: Sequence[str] = TASKS
     space: str | None = None
     confounds: Sequence[str] = bold.CONFOUNDS
-
-
-@dataclass(frozen=True)
-class DecodedPerson:
-    steps: Person
-    accuracy: dict[str, float]
-    encoding: dict[str, NDArray[np.float32]]  # over the voxels of `brain`
-    brain: bold.Image
-    watched: frozenset[str]  # the images of the watch trials
-    simulated: bool
-    notes: list[str]
-
-    def encoding_map(self, norm: str) -> bold.Image:
-        """Each voxel's correlation with the decoded `valence` or `arousal`, as a NIfTI image."""
-        return bold.to_image(self.encoding[norm], self.brain)
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """A decoded study. `physiology` is None if no run has any."""
-
-    people: dict[str, DecodedPerson]
-    physiology: PhysiologyResults | None
-    left_out: dict[str, str]
-    data: Path
-
-    @property
-    def simulated(self) -> bool:
-        return any(person.simulated for person in self.people.values())
-
-    @property
-    def steps(self) -> pd.DataFrame:
-        return steps_table([person.steps for person in self.people.values()], self.simulated)
-
-    @property
-    def accuracy(self) -> pd.DataFrame:
-        """Each person's balanced accuracy, cross-validated over runs."""
-        rows = [(name, *item) for name, p in self.people.items() for item in p.accuracy.items()]
-        return pd.DataFrame(rows, columns=["participant", "norm", "accuracy"])
-
-    @property
-    def notes(self) -> pd.DataFrame:
-        rows = [(name, f"left out: {reason}") for name, reason in self.left_out.items()]
-        rows += [(name, note) for name, person in self.people.items() for note in person.notes]
-        deals = [person.watched for person in self.people.values() if person.watched]
-        if 2 * len(set(deals)) <= len(deals) > 1:
-            rows.append(("all", SAME_DEAL))
-        if self.physiology is not None:
-            rows += self.physiology.notes.itertuples(index=False, name=None)
-        return pd.DataFrame(rows, columns=["participant", "note"])
-
-    def mean_encoding_map(self, norm: str) -> bold.Image | None:
-        """The group's mean map; None unless everyone who has one is on the same grid."""
-        people = [person for person in self.people.values() if norm in person.encoding]
-        if not people or not all(bold.same_grid(p.brain, people[0].brain) for p in people):
-            return None
-        total = sum(person.encoding_map(norm).dataobj for person in people)
-        return bold.image_like(people[0].brain, np.asarray(total) / len(people))
-
-    def save(self, out: Path | str) -> None:
-        """Write the tables and the maps, in place of those of an earlier call."""
-        tables = {"steps": self.steps, "decoding": self.accuracy, "notes": self.notes}
-        if self.physiology is not None:
-            tables["physiology"] = self.physiology.responses
-            tables["physiology_relations"] = self.physiology.relations
-            tables["physiology_prediction"] = self.physiology.prediction
-        with OUTPUTS.replacing(out) as out:
-            write_source(out, self.data)
-            for name, table in tables.items():
-                write_table(table.assign(simulated=self.simulated), out / f"{name}.csv")
-
-            maps = out / "encoding"
-            maps.mkdir(exist_ok=True)
-            for norm in NORMS:
-                for name, person in self.people.items():
-                    if norm in person.encoding:
-                        person.encoding_map(norm).to_filename(maps / f"sub-{name}_{norm}.nii.gz")
-                if (mean := self.mean_encoding_map(norm)) is not None:
-                    mean.to_filename(maps / f"mean_{norm}.nii.gz")
 
 
 def decode_study(
@@ -224,7 +130,7 @@ def decode_person(
 
 
 def run_betas(
-    files: RunFiles, brain: bold.Image, confounds: Sequence[str], notes: list[str]
+    files: RunFiles, brain: bold.Nifti, confounds: Sequence[str], notes: list[str]
 ) -> RunBetas:
     """One run's single-trial betas. Trials that a scan cut short did not cover go into `notes`."""
     image, sidecar = bold.open_image(files.bold), bold.read_sidecar(files.sidecar)

@@ -24,7 +24,7 @@ LEAD_SECONDS = 24  # nilearn's fine grid starts this long before the first volum
 
 
 @dataclass(frozen=True)
-class Events:
+class ModelledEvents:
     """A run's modelled events, one element each."""
 
     onset: Floats
@@ -34,7 +34,7 @@ class Events:
     part: NDArray[np.str_]  # image, prepare or step
 
 
-def model_events(trials: Sequence[Trial]) -> Events:
+def model_events(trials: Sequence[Trial]) -> ModelledEvents:
     """Each image and preparation, and five steps: the feel period in four, and one more."""
     rows = []
     for index, trial in enumerate(trials):
@@ -45,7 +45,7 @@ def model_events(trials: Sequence[Trial]) -> Events:
                 rows += [(onset, length, index, trial.condition, "step") for onset in onsets]
             else:
                 rows.append((phase.onset, phase.duration, index, trial.condition, phase.name))
-    return Events(*(np.array(column) for column in zip(*rows, strict=True)))
+    return ModelledEvents(*(np.array(column) for column in zip(*rows, strict=True)))
 
 
 def event_regressors(onset: Floats, duration: Floats, frame_times: Floats) -> Floats:
@@ -71,7 +71,9 @@ def _step_response(tr: float) -> Floats:
     return np.concatenate([[0.0], np.cumsum(spm_hrf(tr, OVERSAMPLING))])
 
 
-def lss_weights(events: Events, frame_times: Floats, confounds: Floats | None = None) -> Floats:
+def lss_weights(
+    events: ModelledEvents, frame_times: Floats, confounds: Floats | None = None
+) -> Floats:
     """Events x volumes: multiply by a run's time series to get its betas (ordinary least squares).
 
     Cosine drifts, a constant and the columns of `confounds` are the nuisance regressors.

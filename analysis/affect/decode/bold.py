@@ -21,7 +21,7 @@ from tdlab.store.tables import read_table
 from ..dataset import RunFiles
 from ..steps import N_STATES, Floats
 
-Image = Any  # nibabel's Nifti1Image
+Nifti = Any  # nibabel's Nifti1Image
 Mask = NDArray[np.bool_]
 
 CONFOUNDS = ("trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z", "csf", "white_matter")
@@ -32,7 +32,7 @@ MAX_SIDECAR_BYTES = 10_000_000
 SAMPLES_A_READ = 8_000_000
 
 
-class Sidecar(BaseModel):
+class BoldSidecar(BaseModel):
     """Times in seconds. After slice-timing correction, a volume stands for `StartTime` into it."""
 
     RepetitionTime: float = Field(ge=0.05, le=10)
@@ -40,9 +40,9 @@ class Sidecar(BaseModel):
     Simulated: bool = False
 
 
-def read_sidecar(path: Path) -> Sidecar:
+def read_sidecar(path: Path) -> BoldSidecar:
     try:
-        return Sidecar.model_validate_json(read_text(path, MAX_SIDECAR_BYTES))
+        return BoldSidecar.model_validate_json(read_text(path, MAX_SIDECAR_BYTES))
     except ValidationError as error:
         fault = error.errors()[0]
         place = "".join(f", {key}" for key in fault["loc"])
@@ -71,13 +71,13 @@ def _reading(path: Path | str) -> Iterator[None]:
         raise TdlabError(f"{path}: not a whole, readable NIfTI image ({error}).") from None
 
 
-def open_image(path: Path) -> Image:
+def open_image(path: Path) -> Nifti:
     """Read the header, and leave the voxels on disk."""
     if not path.is_file():
         raise TdlabError(f"{path}: no such file.")
     with _reading(path):
         # Kept open, a compressed file is not unpacked from its start for each stretch of volumes.
-        image: Image = nibabel.load(path, mmap=False, keep_file_open=True)
+        image: Nifti = nibabel.load(path, mmap=False, keep_file_open=True)
     if image.ndim not in (3, 4):
         raise TdlabError(f"{path}: the image has {image.ndim} dimensions, not 3 or 4.")
     if prod(image.shape[:3]) > MAX_VOXELS or prod(image.shape[3:]) > MAX_VOLUMES:
@@ -88,11 +88,11 @@ def open_image(path: Path) -> Image:
     return image
 
 
-def same_grid(a: Image, b: Image) -> bool:
+def same_grid(a: Nifti, b: Nifti) -> bool:
     return bool(a.shape[:3] == b.shape[:3] and np.allclose(a.affine, b.affine, atol=1e-3))
 
 
-def read_series(image: Image, brain: Image) -> NDArray[np.float32]:
+def read_series(image: Nifti, brain: Nifti) -> NDArray[np.float32]:
     """Volumes x brain voxels, read a few volumes at a time: most of an image is not brain."""
     path, n_volumes = image.get_filename(), image.shape[3]
     voxels = _voxels(brain)
@@ -110,23 +110,23 @@ def read_series(image: Image, brain: Image) -> NDArray[np.float32]:
     return series
 
 
-def image_like(grid: Image, volume: NDArray[Any]) -> Image:
+def image_like(grid: Nifti, volume: NDArray[Any]) -> Nifti:
     return nibabel.Nifti1Image(volume, grid.affine)
 
 
-def _voxels(brain: Image) -> NDArray[np.intp]:
+def _voxels(brain: Nifti) -> NDArray[np.intp]:
     """The brain's voxels in the order of the file, which is that of a transposed volume."""
     return np.flatnonzero(brain.dataobj.T)
 
 
-def to_image(values: NDArray[np.float32], brain: Image) -> Image:
+def to_image(values: NDArray[np.float32], brain: Nifti) -> Nifti:
     """Put one value a brain voxel back in its place."""
     volume = np.zeros(brain.shape, dtype=np.float32)
     volume.T.flat[_voxels(brain)] = values
     return image_like(brain, volume)
 
 
-def common_brain(runs: Sequence[RunFiles]) -> Image:
+def common_brain(runs: Sequence[RunFiles]) -> Nifti:
     """The voxels that are in the brain mask of every run."""
     images = [open_image(run.bold) for run in runs]
     for run, image in zip(runs, images, strict=True):
@@ -140,7 +140,7 @@ def common_brain(runs: Sequence[RunFiles]) -> Image:
     return image_like(images[0], inside.astype(np.uint8))
 
 
-def components_in(brain: Image, files: Sequence[Path]) -> Mask:
+def components_in(brain: Nifti, files: Sequence[Path]) -> Mask:
     """The component masks as components x brain voxels."""
     components = []
     for file in files:
@@ -151,7 +151,7 @@ def components_in(brain: Image, files: Sequence[Path]) -> Mask:
     return np.array(components)
 
 
-def _masks_on_grid(path: Path, grid: Image) -> list[Mask]:
+def _masks_on_grid(path: Path, grid: Nifti) -> list[Mask]:
     """The voxels above zero in each volume of a file, moved to `grid` by nearest neighbour."""
     image = open_image(path)
     if prod(image.shape[3:]) > N_STATES:
@@ -189,7 +189,7 @@ def component_files(masks: Sequence[Path]) -> list[Path]:
     return files
 
 
-def read_map(path: Path) -> Image:
+def read_map(path: Path) -> Nifti:
     """A whole 3D image, with its axes turned to run right, forward and up."""
     image = open_image(path)
     with _reading(path):

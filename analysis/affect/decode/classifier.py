@@ -1,4 +1,4 @@
-"""One person's linear SVMs for valence and arousal, and the steps that they decode."""
+"""One person's linear SVMs for valence and arousal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,19 +10,18 @@ from sklearn.svm import SVC
 from tdlab.affect.design import MIDPOINT, Trial
 from tdlab.errors import TdlabError
 
-from ..steps import CONDITIONS, N_STATES, N_STEPS, Floats, Person, z_scores
-from .betas import Events
+from ..steps import Floats
+from .betas import ModelledEvents
 
 Betas = NDArray[np.float32]  # events x voxels
 
 MIN_PER_CLASS = 5
-MIN_TRIALS = 2  # of a condition: its mean response is taken out, which leaves nothing of one
 
 
 @dataclass(frozen=True)
 class RunBetas:
     trials: Sequence[Trial]
-    events: Events
+    events: ModelledEvents
     betas: Betas
 
 
@@ -46,12 +45,12 @@ class Induction:
         self.run = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
         # Scaling uses no labels, so it leaks none into the cross-validation.
         self.features = np.concatenate(blocks)
-        spread = self.features.std(axis=0)
-        self.scale = np.where(spread > 0, spread, np.inf)
+        sd = self.features.std(axis=0)
+        self.scale = np.where(sd > 0, sd, np.inf)
         self.features /= self.scale
         # With far more voxels than trials, the SVM is fastest on the trials' inner products.
         # Dividing by the voxels gives C = 1 the same meaning at any resolution.
-        self.kernel = (self.features @ self.features.T).astype(float) / len(spread)
+        self.kernel = (self.features @ self.features.T).astype(float) / len(sd)
 
     def labels(self, norm: str) -> NDArray[np.bool_]:
         """High or low `valence` or `arousal`, split at the scale's midpoint."""
@@ -93,12 +92,12 @@ class Induction:
         svm = _fit_svm(self.kernel, labels)
         weights = svm.dual_coef_[0].astype(np.float32) @ self.features[svm.support_]
         decoded = self.features @ weights
-        spread = decoded.std()
-        if not spread > 0:
+        sd = decoded.std()
+        if not sd > 0:
             raise TdlabError("The BOLD signal does not change within the brain mask.")
         return Decoder(
-            weights=weights / spread / self.scale,
-            encoding=decoded / spread @ self.features / len(decoded),
+            weights=weights / sd / self.scale,
+            encoding=decoded / sd @ self.features / len(decoded),
         )
 
 
@@ -110,37 +109,3 @@ def _fit_svm(kernel: Floats, labels: NDArray[np.bool_]) -> SVC:
     """Each class weighs the same, however many images it has."""
     weights = 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
     return SVC(kernel="precomputed", C=1.0).fit(kernel, labels, sample_weight=weights)
-
-
-def decode_steps(
-    participant: str, runs: Sequence[RunBetas], valence: Decoder, masks: NDArray[np.bool_]
-) -> Person:
-    """Goals, valence and states of the recall and watch trials; `masks` is components x voxels."""
-    readout = np.vstack([valence.weights, masks / masks.sum(axis=1, keepdims=True)])
-    decoded = np.concatenate([run.betas @ readout.T.astype(np.float32) for run in runs])
-    decoded = decoded.astype(float)
-    part = np.concatenate([run.events.part for run in runs])
-    condition = np.array([trial.condition for run in runs for trial in run.trials])
-    cued = condition != "induction"
-    goal = decoded[part == "image", 0][cued]
-    steps = decoded[part == "step"].reshape(-1, N_STEPS, 1 + N_STATES)
-
-    recall = condition[cued] == "recall"
-    for name, trials in zip(CONDITIONS, (recall, ~recall), strict=True):
-        if trials.sum() >= MIN_TRIALS:
-            goal[trials] = _without_mean(goal[trials])
-            steps[trials, :, 0] = _without_mean(steps[trials, :, 0])
-        elif trials.any() or name == "recall":
-            raise TdlabError(f"There are {trials.sum()} {name} trials; {MIN_TRIALS} are needed.")
-    number = np.flatnonzero(cued) + 1
-    return Person(participant, number, recall, goal, steps[..., 0], z_scores(steps[..., 1:]))
-
-
-def _without_mean(decoded: Floats) -> Floats:
-    """Take out what all trials of a condition evoke, whatever their valence.
-
-    Seeing a picture, or making an effort, also moves the decoder, and would pass for tracking
-    error. The factor restores the variance that centring takes, more from fewer trials.
-    """
-    n = len(decoded)
-    return np.asarray((decoded - decoded.mean(axis=0)) * np.sqrt(n / (n - 1)))

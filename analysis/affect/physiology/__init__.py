@@ -12,9 +12,10 @@ from tdlab.store.study import exclusion_of
 
 from ...parallel import spread
 from ..dataset import Paths, as_paths
+from .bids import find_bids_physiology, read_bids_physiology
 from .recorded import read_session_physiology
 from .responses import COURSE_COLUMNS, MEASURES, trial_responses
-from .signals import WORDS, Signal, fault_of, find_bids_physiology, read_bids_physiology
+from .signals import WORDS, Signal, fault_of
 from .statistics import predict_from_conductance, relate_to_norms
 
 NOTED_LOSS = 0.2  # a measure that is missing in more of a run's trials than this is noted

@@ -10,13 +10,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from tdlab.affect.design import Phase, Trial
 
+from ..steps import Floats
 from .signals import LOWEST_RATES, Signal
-
-Samples = NDArray[np.float64]
 
 BASELINE = 1.0  # seconds before the image, also for the feel phase of its trial
 # When each response is looked for: from so long after a phase's onset to so long after its end.
@@ -98,10 +96,10 @@ def heart_rate(signal: Signal) -> Signal:
     """Beats a minute at each sample; NaN around doubtful beats, and throughout if many are."""
     import neurokit2 as nk
 
-    def from_pulse(samples: Samples) -> Any:
+    def from_pulse(samples: Floats) -> Any:
         return nk.ppg_findpeaks(nk.ppg_clean(samples, signal.rate), signal.rate)["PPG_Peaks"]
 
-    def from_ecg(samples: Samples) -> Any:
+    def from_ecg(samples: Floats) -> Any:
         return nk.ecg_findpeaks(nk.ecg_clean(samples, signal.rate), signal.rate)["ECG_R_Peaks"]
 
     detectors = [from_ecg] if signal.kind == "ecg" else [from_pulse]
@@ -109,7 +107,7 @@ def heart_rate(signal: Signal) -> Signal:
     if "cardiac" in signal.label.lower() and signal.rate >= LOWEST_RATES["ecg"]:
         detectors = [from_pulse, from_ecg]
 
-    def rate_of(samples: Samples) -> Samples:
+    def rate_of(samples: Floats) -> Floats:
         rate = np.full(len(samples), np.nan)
         for detect in detectors:
             try:
@@ -125,7 +123,7 @@ def heart_rate(signal: Signal) -> Signal:
     return _across_gaps(signal, rate_of)
 
 
-def _beat_rates(intervals: Samples) -> Samples:
+def _beat_rates(intervals: Floats) -> Floats:
     from scipy.ndimage import median_filter
 
     usual = median_filter(intervals, size=9, mode="mirror")
@@ -134,7 +132,7 @@ def _beat_rates(intervals: Samples) -> Samples:
     return np.where(is_possible & is_steady, 60 / intervals, np.nan)
 
 
-def _across_gaps(signal: Signal, process: Callable[[Samples], Samples]) -> Signal:
+def _across_gaps(signal: Signal, process: Callable[[Floats], Floats]) -> Signal:
     """Filters cannot take NaN: bridge the gaps for them, and open them again afterwards."""
     samples = signal.samples.astype(float)
     lost = ~np.isfinite(samples)
@@ -147,6 +145,6 @@ def _window(phase: Phase, lag: tuple[float, float]) -> tuple[float, float]:
     return phase.onset + lag[0], phase.end + lag[1]
 
 
-def _largest_rise(samples: Samples) -> float:
+def _largest_rise(samples: Floats) -> float:
     """Trough to peak."""
     return float((samples - np.minimum.accumulate(samples)).max())

@@ -6,9 +6,9 @@ import pandas as pd
 from tdlab.affect.design import MIDPOINT
 
 from ...statistics import paired_t
+from ..dataset import NORMS
 from .responses import COURSE_COLUMNS, MEASURES
 
-NORMS = ["valence", "arousal"]
 CELLS = {"induction": "image", "recall": "feel", "watch": "feel"}
 CONTRAST = "recall-vs-watch"
 FEWEST_TRIALS = 5  # for one person's correlation, or in each class of an SVM's training runs

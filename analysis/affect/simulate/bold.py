@@ -15,7 +15,7 @@ from tdlab.affect.design import MIDPOINT, Trial
 from tdlab.bids import write_tsv
 
 from ..dataset import BOLD, DEFAULT_SPACE, RunFiles
-from ..decode.betas import Events, event_regressors, model_events
+from ..decode.betas import ModelledEvents, event_regressors, model_events
 from ..decode.bold import CONFOUNDS
 from ..steps import N_STATES, Floats
 from .steps import Dynamics, feel
@@ -69,7 +69,9 @@ class Brain:
         self.seeing, self.effort = rng.normal(0.5, 0.5, (2, masks.shape[1]))
         self.delay = rng.uniform(-0.5, 0.5)  # nobody's response is quite the one assumed
 
-    def respond(self, trials: Sequence[Trial], events: Events, dynamics: Dynamics) -> Floats:
+    def respond(
+        self, trials: Sequence[Trial], events: ModelledEvents, dynamics: Dynamics
+    ) -> Floats:
         """The response to each event, as events x voxels."""
         norms = np.array([(trial.image.valence, trial.image.arousal) for trial in trials])
         valence, arousal = ((norms - MIDPOINT) / NORM_SD).T
@@ -82,13 +84,13 @@ class Brain:
         affect[step] = felt.ravel()
         response = np.outer(affect, self.valence)
         response[image] += self.seeing + np.outer(arousal, self.arousal)
-        response[step] += np.outer(states[..., 1], self.monitoring)  # of the gap to the goal
+        response[step] += np.outer(states[..., 1], self.monitoring)  # of the distance to the goal
         # Trying to feel moves the brain whether or not it moves valence.
         response[~image & (events.condition == "recall")] += self.effort
         return response
 
     def scan(
-        self, trials: Sequence[Trial], events: Events, times: Floats, dynamics: Dynamics
+        self, trials: Sequence[Trial], events: ModelledEvents, times: Floats, dynamics: Dynamics
     ) -> Floats:
         """A run in percent signal change, as volumes x voxels, with autocorrelated noise."""
         regressors = event_regressors(events.onset + self.delay, events.duration, times)

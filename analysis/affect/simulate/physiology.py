@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tdlab.affect.design import MIDPOINT, Trial
 
-from ..physiology.signals import MARGIN, bids_stem
-
-Samples = NDArray[np.float64]
+from ..physiology.bids import bids_stem
+from ..physiology.signals import MARGIN
+from ..steps import Floats
 
 RATE = 250  # Hz: EMG is measured above 100 Hz
 # Responses to an image at the end of the scale, of the sizes that picture studies report.
@@ -78,7 +77,7 @@ def simulate_physiology(
     return path
 
 
-def _conductance(times: Samples, sweat: Samples, rng: np.random.Generator) -> Samples:
+def _conductance(times: Floats, sweat: Floats, rng: np.random.Generator) -> Floats:
     """Each burst of sweat shows after 1.2 s, peaks 1.4 s later, and fades over some seconds."""
     spontaneous = (rng.random(len(times)) < 3 / 60 / RATE) * 0.5
     since = np.maximum(np.arange(0, 30, 1 / RATE) - 1.2, 0)
@@ -88,7 +87,7 @@ def _conductance(times: Samples, sweat: Samples, rng: np.random.Generator) -> Sa
     return np.asarray(tonic + phasic + rng.normal(0, 0.002, len(times)))
 
 
-def _pulse(times: Samples, unpleasant: Samples, rng: np.random.Generator) -> Samples:
+def _pulse(times: Floats, unpleasant: Floats, rng: np.random.Generator) -> Floats:
     """A finger pulse whose rate follows the breath, and follows affect within a second or so."""
     lag = np.exp(-np.arange(0, 6, 1 / RATE))
     slowing = DECELERATION_BPM * _convolve(unpleasant, lag / lag.sum())
@@ -99,7 +98,7 @@ def _pulse(times: Samples, unpleasant: Samples, rng: np.random.Generator) -> Sam
     return np.asarray(systolic + diastolic + rng.normal(0, 0.01, len(times)))
 
 
-def _convolve(drive: Samples, response: Samples) -> Samples:
+def _convolve(drive: Floats, response: Floats) -> Floats:
     from scipy.fft import irfft, next_fast_len, rfft
 
     size = next_fast_len(len(drive) + len(response), real=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from tdlab.errors import TdlabError
 
 from ...parallel import spread
-from ..steps import N_STATES, N_STEPS, Floats, Person, z_scores
+from ..steps import N_STATES, N_STEPS, Floats, PersonSteps, z_scores
 from .qiteration import QFunction, Transitions, fit_q, median_q
 from .trees import Integers
 
@@ -50,7 +50,7 @@ class FitOptions:
             raise TdlabError(f"The seed must be 0 or more, not {self.seed}.")
 
 
-def bin_actions(people: Sequence[Person], bins: Literal["group", "person"]) -> list[Integers]:
+def bin_actions(people: Sequence[PersonSteps], bins: Literal["group", "person"]) -> list[Integers]:
     """u = the change in decoded valence, as one of five bins: trials x transitions a person."""
     changes = [np.diff(person.valence, axis=1) for person in people]
     group_sd = np.concatenate(changes).std()
@@ -60,7 +60,7 @@ def bin_actions(people: Sequence[Person], bins: Literal["group", "person"]) -> l
     ]
 
 
-def rewards(person: Person, actions: Integers, options: FitOptions) -> Floats:
+def rewards(person: PersonSteps, actions: Integers, options: FitOptions) -> Floats:
     """r = −|goal − next valence| − cost · |u|. The poster prints it without the minus."""
     errors = person.errors
     if options.standardize:
@@ -68,7 +68,7 @@ def rewards(person: Person, actions: Integers, options: FitOptions) -> Floats:
     return np.asarray(-np.abs(errors) - options.action_cost * np.abs(ACTION_SIZES[actions]))
 
 
-def recall_transitions(person: Person, actions: Integers, options: FitOptions) -> Transitions:
+def recall_transitions(person: PersonSteps, actions: Integers, options: FitOptions) -> Transitions:
     """What a person's model learns from: four transitions a recall trial, the last terminal."""
     states = z_scores(person.states)[person.recall]
     return Transitions(
@@ -82,7 +82,7 @@ def recall_transitions(person: Person, actions: Integers, options: FitOptions) -
 
 
 def score_people(
-    people: Sequence[Person], options: FitOptions, jobs: int | None = None
+    people: Sequence[PersonSteps], options: FitOptions, jobs: int | None = None
 ) -> pd.DataFrame:
     """Mean values for each participant, condition and γ, by the median of the others' models.
 
@@ -115,7 +115,7 @@ def score_people(
     return pd.concat(scores, ignore_index=True)
 
 
-def _score(person: Person, actions: Integers, q: Floats) -> pd.DataFrame:
+def _score(person: PersonSteps, actions: Integers, q: Floats) -> pd.DataFrame:
     taken = actions.ravel()
     best = q.argmax(axis=1)
     measures = {

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from tdlab.errors import TdlabError
 
-from .trees import Floats, Forest, Integers, grow_forest
+from ..steps import Floats
+from .trees import Forest, Integers, grow_forest
 
 TOLERANCE = 1e-6  # of the largest reward
 ROUGH = 1e-2  # the same, for values that only guide the splits

@@ -12,7 +12,8 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from ..steps import Floats
+
 Integers = NDArray[np.int64]
 
 LEAF = -1

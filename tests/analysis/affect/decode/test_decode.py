@@ -10,16 +10,17 @@ import pytest
 from tdlab.affect.design import Image, Phase, Trial
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings, load_design
+from tdlab.analysis.affect.control.tracking import tracking_table, tracking_vs_watch
 from tdlab.analysis.affect.dataset import find_bold, find_events
-from tdlab.analysis.affect.decode import SAME_DEAL, DecodeOptions, bold, decode_study
-from tdlab.analysis.affect.decode.accuracy import accuracy_findings
+from tdlab.analysis.affect.decode import DecodeOptions, bold, decode_study
 from tdlab.analysis.affect.decode.betas import model_events
 from tdlab.analysis.affect.decode.classifier import Induction, RunBetas
+from tdlab.analysis.affect.decode.result import SAME_WATCH_IMAGES
+from tdlab.analysis.affect.significance import accuracy_findings
 from tdlab.analysis.affect.simulate import simulate_scans
 from tdlab.analysis.affect.simulate.bold import COMPONENTS
 from tdlab.analysis.affect.simulate.steps import Dynamics
 from tdlab.analysis.affect.steps import split_people
-from tdlab.analysis.affect.tracking import tracking_table, tracking_vs_watch
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
 from tdlab.store.participants import exclude
@@ -173,8 +174,8 @@ def test_simulated_scans_never_join_real_ones(data):
 
 def test_one_deal_of_watch_images_for_everyone_is_pointed_out(original, decoded, tmp_path):
     simulate_scans(tmp_path, 2, events=find_events(original)[0]["01"], physiology=False)
-    assert SAME_DEAL in decode_study(tmp_path, jobs=1).notes["note"].tolist()
-    assert SAME_DEAL not in decoded.notes["note"].tolist()
+    assert SAME_WATCH_IMAGES in decode_study(tmp_path, jobs=1).notes["note"].tolist()
+    assert SAME_WATCH_IMAGES not in decoded.notes["note"].tolist()
 
 
 def test_an_excluded_participant_is_not_decoded(tmp_path):

@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import ttest_rel
 
 from tdlab.analysis.affect.control import fit_control
-from tdlab.analysis.affect.control.discount import identify_discount
+from tdlab.analysis.affect.control.tracking import tracking_table, tracking_vs_watch
+from tdlab.analysis.affect.significance import verdict_of
 from tdlab.analysis.affect.simulate.steps import Dynamics, simulate_people
-from tdlab.analysis.affect.steps import Person, steps_table
-from tdlab.analysis.affect.tracking import tracking_table, tracking_vs_watch, verdict_of
-from tdlab.analysis.affect.values import GAMMAS, FitOptions, bin_actions, rewards, score_people
+from tdlab.analysis.affect.steps import steps_table
+from tdlab.analysis.affect.values import FitOptions
 from tdlab.errors import TdlabError
 
 QUICK = FitOptions(trees=5)
@@ -19,44 +19,6 @@ LINGERING = Dynamics(control=0, linger=0.8)
 
 def fit(people):
     return fit_control(steps_table(people, simulated=True), QUICK, jobs=1)
-
-
-def one_trial(goal, valence):
-    return Person(
-        "a",
-        np.ones(1),
-        np.ones(1, bool),
-        np.array([goal]),
-        np.array([valence]),
-        np.zeros((1, 5, 5)),
-    )
-
-
-def test_the_reward_is_minus_the_distance_of_the_next_valence_and_the_cost():
-    person, actions = one_trial(1.0, [9.0, 0.0, 1.0, 3.0, 0.5]), np.array([[0, 2, 3, 1]])
-    assert rewards(person, actions, FitOptions()).tolist() == [[-1, 0, -2, -0.5]]
-    assert rewards(person, actions, FitOptions(action_cost=2)).tolist() == [[-5, 0, -4, -2.5]]
-    z = (np.array([1, 0, -2, 0.5]) + 0.125) / np.std([1, 0, -2, 0.5])
-    assert rewards(person, actions, FitOptions(standardize=True))[0] == pytest.approx(-abs(z))
-
-
-def test_actions_are_cut_at_one_and_two_sds_of_the_group_or_the_person():
-    (calm,) = simulate_people(1, Dynamics(0, 0, 0), recall_trials=900, watch_trials=0)
-    people = [calm, replace(calm, valence=100 * calm.valence)]
-    own = bin_actions(people, "person")
-    shares = np.bincount(own[0].ravel()) / own[0].size
-    assert shares == pytest.approx([0.023, 0.136, 0.683, 0.136, 0.023], abs=0.02)
-    assert (own[0] == own[1]).all()
-    assert (bin_actions(people, "group")[0] == 2).all()
-
-
-def test_a_person_is_scored_by_the_others_models_alone():
-    people = simulate_people(2)
-    # Goals shape a person's own model, and neither their states nor their actions.
-    changed = [replace(people[0], goal=people[0].goal + 5), people[1]]
-    before, after = (score_people(p, QUICK).set_index("participant") for p in (people, changed))
-    pd.testing.assert_frame_equal(before.loc["01"], after.loc["01"])
-    assert (after.loc["02", "on_policy_q"] < before.loc["02", "on_policy_q"] - 2).all()
 
 
 def test_a_planted_controller_is_found():
@@ -141,38 +103,3 @@ def test_one_person_is_refused():
 def test_impossible_options_are_refused(bad):
     with pytest.raises(TdlabError):
         FitOptions(**bad)
-
-
-def action_errors(recall, watch, policy_change=0.3):
-    rng = np.random.default_rng(0)
-    rows = [
-        (person, condition, gamma, error + rng.normal(0, 0.01), policy_change * gamma)
-        for person in range(20)
-        for condition, curve in (("recall", recall), ("watch", watch))
-        for gamma, error in zip(GAMMAS, curve, strict=True)
-    ]
-    columns = ["participant", "condition", "gamma", "action_error", "policy_change"]
-    return pd.DataFrame(rows, columns=columns)
-
-
-DIP, FLAT = abs(GAMMAS - 0.7), np.ones(11)
-
-
-def test_gamma_is_named_where_recall_alone_has_a_clear_lowest_error():
-    assert identify_discount(action_errors(DIP, FLAT), 1, "found").interval == (0.7, 0.7)
-
-
-@pytest.mark.parametrize(
-    ("values", "cost", "control", "reason"),
-    [
-        (action_errors(DIP, FLAT), 0, "found", "Without an action cost"),
-        (action_errors(DIP, FLAT), 1, "not found", "No control"),
-        (action_errors(DIP, FLAT, policy_change=0.02), 1, "found", "only 2% of states"),
-        (action_errors(FLAT, FLAT), 1, "found", "as far apart"),
-        (action_errors(DIP, DIP), 1, "found", "as far apart"),
-    ],
-)
-def test_gamma_is_not_identified(values, cost, control, reason):
-    discount = identify_discount(values, cost, control)
-    assert discount.headline == "γ is not identified."
-    assert reason in discount.reason

@@ -70,7 +70,7 @@ def test_the_demo_plays_a_pilot_and_ends_in_a_report(xvfb, tmp_path, monkeypatch
     assert "Simulated data" in (tmp_path / "results" / "report.html").read_text(encoding="utf-8")
 
 
-def test_without_the_extra_decode_says_what_to_install_and_fit_still_works(tmp_path):
+def test_without_the_extra_decode_says_what_to_install_and_the_rest_works(tmp_path):
     script = """
 import sys
 sys.modules.update(dict.fromkeys(["nilearn", "nibabel", "sklearn", "neurokit2"]))
@@ -79,6 +79,7 @@ from tdlab.cli import main
 from pathlib import Path
 commands.simulate(data=Path("data"), participants=2)
 commands.fit(Path("data"), out=Path("out"))
+commands.report(Path("data"), out=Path("page"))
 main(["affect", "decode", "data", "--out", "out"])
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
@@ -86,3 +87,4 @@ main(["affect", "decode", "data", "--out", "out"])
     assert b"install extra `affect`" in done.stderr
     assert b"Traceback" not in done.stderr
     assert (tmp_path / "out" / "tests.csv").exists()
+    assert (tmp_path / "page" / "report.html").exists()

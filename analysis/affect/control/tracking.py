@@ -5,40 +5,15 @@ control (a lingering response, noise shared by neighbouring betas) is in them to
 """
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
-from scipy import special
 
-from ..statistics import paired_t
-from .steps import N_STEPS, Person
-
-ALPHA = 0.05
-
-Verdict = Literal["found", "not found", "cannot tell"]
+from ..significance import OneSidedTest, one_sided_t
+from ..steps import N_STEPS, PersonSteps
 
 
-class Gain(NamedTuple):
-    """A one-sided paired t-test over people. `low` and `high` are the two-sided 95% interval."""
-
-    statistic: float
-    p: float
-    n: int
-    difference: float
-    low: float
-    high: float
-
-
-def gain(larger: ArrayLike, smaller: ArrayLike) -> Gain:
-    """Is `larger` larger? Control predicts a direction, so the other one is no evidence for it."""
-    test = paired_t(larger, smaller)
-    p = float(special.stdtr(test.df, -test.t))
-    return Gain(test.t, p, test.n, test.difference, test.low, test.high)
-
-
-def tracking_errors(person: Person) -> dict[str, float]:
+def tracking_errors(person: PersonSteps) -> dict[str, float]:
     """Mean |goal − next valence| by condition, in SDs of the person's signed error.
 
     Each person's decoder has its own scale; without the division the noisiest would weigh most.
@@ -48,26 +23,20 @@ def tracking_errors(person: Person) -> dict[str, float]:
     return {name: float(sizes[trials].mean()) for name, trials in person.conditions().items()}
 
 
-def tracking_vs_watch(people: Sequence[Person]) -> Gain:
+def tracking_vs_watch(people: Sequence[PersonSteps]) -> OneSidedTest:
     """Over the people who have both conditions."""
     errors = [tracking_errors(person) for person in people]
-    return gain([e.get("watch", np.nan) for e in errors], [e["recall"] for e in errors])
+    return one_sided_t([e.get("watch", np.nan) for e in errors], [e["recall"] for e in errors])
 
 
-def slope_vs_watch(tracking: pd.DataFrame) -> Gain:
+def slope_vs_watch(tracking: pd.DataFrame) -> OneSidedTest:
     """From `tracking_table`: does the next valence follow the goal more steeply in recall?"""
     slopes = tracking.set_index(["participant", "condition"]).loc[:, "slope2":].mean(axis=1)
     by_condition = slopes.unstack()
-    return gain(by_condition["recall"], by_condition["watch"])
+    return one_sided_t(by_condition["recall"], by_condition["watch"])
 
 
-def verdict_of(test: Gain) -> Verdict:
-    if np.isnan(test.p):
-        return "cannot tell"
-    return "found" if test.p < ALPHA else "not found"
-
-
-def tracking_table(people: Sequence[Person]) -> pd.DataFrame:
+def tracking_table(people: Sequence[PersonSteps]) -> pd.DataFrame:
     """By person and condition: the tracking error, and each step's slope of valence on the goal."""
     rows = []
     for person in people:

@@ -15,7 +15,7 @@ from tdlab.analysis.affect.decode.betas import (
     model_events,
     percent_betas,
 )
-from tests.affect.nilearn_betas import one_glm
+from tests.analysis.affect.decode.nilearn_betas import one_glm
 
 IMAGE = Image("a", 7, 5)
 TRIALS = [

@@ -14,8 +14,7 @@ from tdlab.affect.launch import simulate_session
 from tdlab.affect.norms import made_up_norms
 from tdlab.affect.scans import scans_of
 from tdlab.affect.settings import load_design
-from tdlab.analysis.affect.physiology import analyse_physiology, read_physiology
-from tdlab.analysis.affect.physiology import signals as physiology_signals
+from tdlab.analysis.affect.physiology import analyse_physiology, bids, read_physiology
 from tdlab.analysis.affect.physiology.responses import COURSE_COLUMNS, heart_rate, trial_responses
 from tdlab.analysis.affect.physiology.signals import Signal, kind_of
 from tdlab.analysis.affect.physiology.statistics import predict_from_conductance
@@ -183,7 +182,7 @@ def test_bids_physiology_follows_its_inherited_sidecar(run):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_unusable_recording_is_noted_by_cause(run, monkeypatch, content, note):
-    monkeypatch.setattr(physiology_signals, "MAX_SAMPLES", 5000)
+    monkeypatch.setattr(bids, "MAX_SAMPLES", 5000)
     run[1].write_bytes(content)
     assert note in analyse_physiology({"01": [run[0]]}).notes.note.item()
 
