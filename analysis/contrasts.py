@@ -1,4 +1,4 @@
-"""The paper's conditions, and the three differences between them that it calls the FRN."""
+"""A task's epochs by condition, and the differences between them that are called the FRN."""
 
 from collections.abc import Sequence
 
@@ -6,74 +6,100 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tdlab.task import codes
+from tdlab.task.stages import FEEDBACK
+from tdlab.task.states import LOSS, WIN
+from tdlab.task.task import Task
 
 # The status of an epoch that is measured.
 KEPT = "kept"
+HALVES = ("1", "2", "all")
 
 Mask = NDArray[np.bool_]
 
-# Each is the worse outcome's ERP minus the better one's.
-CONTRASTS = {
-    "unexpected": ("unexpected_loss", "unexpected_win"),
-    "expected": ("expected_loss", "expected_win"),
-    "cue": ("negative_cue", "positive_cue"),
-}
-CODES = {
-    condition: code
-    for contrast, pair in CONTRASTS.items()
-    for condition, code in zip(pair, codes.CONTRASTS[contrast], strict=True)
-}
-# Figure 6: each cue, by whether the choice that followed it was correct.
-NEXT_CHOICE = {
-    f"{cue}_before_{choice}": (cue, choice)
-    for cue in ("positive_cue", "negative_cue")
-    for choice in ("correct", "wrong")
-}
-HALVES = ("1", "2", "all")
-# Each test of zero is a contrast and a half. The paper reports the first and the cue's three.
-T_TESTS = {
-    "unexpected - expected FRN": (("unexpected", "all"), ("expected", "all")),
-    "unexpected FRN": (("unexpected", "all"), None),
-    "expected FRN": (("expected", "all"), None),
-    "cue FRN": (("cue", "all"), None),
-    "cue FRN, half 1": (("cue", "1"), None),
-    "cue FRN, half 2": (("cue", "2"), None),
-}
+
+def outcome_columns(task: Task) -> list[str]:
+    """The columns of the table of trials that tell which trial it was and how it went."""
+    columns = ["block", "trial"]
+    for stage in task.stages:
+        columns += [stage.cue] * stage.has_named_cue
+        columns += map(stage.column, ("state", "choice", "correct"))
+    return [*columns, "reward"]
 
 
-def epoch_rows(trials: pd.DataFrame, trials_per_block: int) -> pd.DataFrame:
-    """Two rows for each trial, its cue's and then its feedback's, with the marker code and half."""
-    rows = trials.iloc[np.arange(len(trials)).repeat(2)].reset_index(drop=True)
-    is_cue = np.arange(len(rows)) % 2 == 0
-    positive = (rows.cue == "positive").astype(int)
-    start, second, win = (
-        rows[c].astype(int) for c in ("start_correct", "second_correct", "reward")
-    )
-    return rows.assign(
-        half=np.where(rows.trial <= trials_per_block / 2, "1", "2"),
-        event=np.where(is_cue, "cue", "feedback"),
-        code=np.where(is_cue, codes.cue(start, positive), codes.feedback(positive, second, win)),
+def epoch_rows(trials: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """For each complete trial, a row for each of its cues and then one for its feedback.
+
+    To the trial's columns they add the `half` of the block, the `event`, and its marker's `code`.
+    """
+    columns = [stage.column(what) for stage in task.stages for what in ("state", "choice")]
+    paths = list(zip(*(trials[column].fillna("") for column in (*columns, "reward")), strict=True))
+    marks = {path: _marks(path, task) for path in set(paths)}
+    rows = trials.iloc[np.arange(len(trials)).repeat([len(marks[path]) for path in paths])]
+    return rows.reset_index(drop=True).assign(
+        half=np.where(rows.trial <= task.settings.task.trials_per_block / 2, "1", "2"),
+        event=[event for path in paths for event, _ in marks[path]],
+        code=np.array([code for path in paths for _, code in marks[path]], int),
     )
 
 
-def cells(rows: pd.DataFrame) -> dict[tuple[str, str], Mask]:
+def _marks(path: tuple[str, ...], task: Task) -> list[tuple[str, int]]:
+    """Each cue and the feedback with its code, from the states, the choices and the reward."""
+    states, choices = ([name for name in path[k:-1:2] if name] for k in (0, 1))
+    events = [*(stage.cue for stage in task.stages[1 : len(states)]), FEEDBACK]
+    reached = [*states[1:], WIN if path[-1] else LOSS]
+    return [
+        (event, next(o.code for o in task.states[state].options[choice].outcomes if o.name == to))
+        for event, state, choice, to in zip(events, states, choices, reached, strict=True)
+    ]
+
+
+def next_choice_cells(task: Task) -> dict[str, tuple[str, str]]:
+    """Each cue's condition, split by whether the choice after it was "correct" or "wrong"."""
+    judged = {
+        stage.cue
+        for stage in task.stages[1:]
+        for state in task.states.values()
+        if stage.index in state.stages and any(option.correct for option in state.options.values())
+    }
+    return {
+        f"{name}_before_{choice}": (name, choice)
+        for pair in task.contrasts.values()
+        for name in reversed(pair)
+        if task.conditions[name].event in judged
+        for choice in ("correct", "wrong")
+    }
+
+
+def cells(rows: pd.DataFrame, task: Task) -> dict[tuple[str, str], Mask]:
     """Which epoch rows belong to each condition and half."""
-    code, correct = rows.code.to_numpy(), rows.second_correct.to_numpy() == 1
-    conditions = {condition: code == wanted for condition, wanted in CODES.items()}
+    conditions = {
+        name: _where(rows, {"event": condition.event} | condition.where)
+        for name, condition in task.conditions.items()
+    }
     halves = {half: (rows.half == half).to_numpy() | (half == "all") for half in HALVES}
-    masks = {(name, half): conditions[name] & halves[half] for name in CODES for half in HALVES}
-    for name, (cue, choice) in NEXT_CHOICE.items():
-        masks[name, "all"] = conditions[cue] & (correct == (choice == "correct"))
+    masks = {
+        (name, half): mask & halves[half] for name, mask in conditions.items() for half in HALVES
+    }
+    following = {stage.cue: stage.column("correct") for stage in task.stages}
+    for name, (cue, choice) in next_choice_cells(task).items():
+        column = following[task.conditions[cue].event]
+        masks[name, "all"] = conditions[cue] & _where(rows, {column: int(choice == "correct")})
     return masks
 
 
-def cell_means(rows: pd.DataFrame, sites: Sequence[str], min_trials: int) -> pd.DataFrame:
+def _where(rows: pd.DataFrame, values: dict[str, str | int]) -> Mask:
+    equal = [(rows[column] == v).to_numpy(bool, na_value=False) for column, v in values.items()]
+    return np.asarray(np.logical_and.reduce(equal))
+
+
+def cell_means(
+    rows: pd.DataFrame, task: Task, sites: Sequence[str], min_trials: int
+) -> pd.DataFrame:
     """Each person's mean voltage in each cell, from the single-trial table."""
     table = []
     for participant, own in rows.groupby("participant", sort=False):
         kept, voltages = (own.status == KEPT).to_numpy(), own[list(sites)].to_numpy(float)
-        for (condition, half), mask in cells(own).items():
+        for (condition, half), mask in cells(own, task).items():
             for site, values in zip(sites, voltages[mask & kept].T, strict=True):
                 n = len(values)
                 mean = values.mean() if n >= min_trials else np.nan
@@ -83,10 +109,10 @@ def cell_means(rows: pd.DataFrame, sites: Sequence[str], min_trials: int) -> pd.
     return pd.DataFrame(table, columns=columns)
 
 
-def differences(means: pd.DataFrame) -> pd.DataFrame:
+def differences(means: pd.DataFrame, task: Task) -> pd.DataFrame:
     """The FRN table, from `cell_means`."""
     parts = []
-    for contrast, pair in CONTRASTS.items():
+    for contrast, pair in task.contrasts.items():
         worse, better = (means[means.condition == name].reset_index(drop=True) for name in pair)
         parts.append(
             worse[["participant", "half", "site"]].assign(

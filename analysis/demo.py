@@ -12,14 +12,14 @@ from typing import Literal
 from tdlab.errors import TdlabError, killed
 from tdlab.rig import lsl
 from tdlab.rig.display.xvfb import some_screen
-from tdlab.session.aftermath import conclude
-from tdlab.settings import load_settings
-from tdlab.store.launch import new_uid
+from tdlab.session.enrolment import new_uid
+from tdlab.session.running import conclude
 from tdlab.store.session import Session, open_session
+from tdlab.task.design import task_of
 from tdlab.task.enrolment import enrol
 from tdlab.task.play.launch import run_session
-from tdlab.task.play.summary import is_finished, summarise
-from tdlab.task.settings import LetterSettings
+from tdlab.task.runner import TaskRunner
+from tdlab.task.task import load_task
 
 from .output import holding_empty
 
@@ -73,25 +73,23 @@ def _letters(out: Path, participants: int, config: Path | None) -> None:
 
 def _live_session(data: Path) -> Session:
     """In a process of its own, as an analysis never loads PsychoPy."""
-    settings = load_settings(LetterSettings, presets=["pilot", "demo"])
-    session = enrol(data, "demo", settings, simulated=True)
+    session = enrol(data, "demo", load_task(presets=["pilot", "demo"]), simulated=True)
     with some_screen():
-        process = multiprocessing.get_context("spawn").Process(
-            target=_play, args=(session, settings)
-        )
+        process = multiprocessing.get_context("spawn").Process(target=_play, args=(session,))
         process.start()
         process.join()
     if process.exitcode:
         raise TdlabError("The demo's live session failed: see above.")
-    conclude(open_session(session.folder), settings, summarise, is_finished)
+    conclude(TaskRunner(), open_session(session.folder))
     return session
 
 
-def _play(session: Session, settings: LetterSettings) -> None:
+def _play(session: Session) -> None:
     from .simulate.participant import Learner
 
+    task = task_of(session)
     try:
-        run_session(session, settings, Learner(seed=session.info.seed))
+        run_session(session, task, Learner(task, seed=session.info.seed))
     except TdlabError as error:
         sys.exit(f"Error: {error}")
 

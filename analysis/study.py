@@ -1,22 +1,24 @@
-"""A study of the letter task, whose people can be analysed as one group."""
+"""A study whose people had one task, and can be analysed as one group."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from tdlab.errors import TdlabError
-from tdlab.settings import validate
 from tdlab.store.participants import counting_order
-from tdlab.store.session import INFO, Session
+from tdlab.store.session import Session
 from tdlab.store.study import Sources, Study, doubled_slots, open_study, renamed
 from tdlab.task.counterbalancing import SLOTS
-from tdlab.task.settings import Probabilities
+from tdlab.task.design import task_of
+from tdlab.task.task import Task
+
+Chances = tuple[tuple[str, float], ...]
 
 
 def open_group(given: Sources, mixed_probabilities: bool, beside: Iterable[Path] = ()) -> Study:
     """As `open_study`, but people who had different probabilities are pooled only if asked."""
     study = open_study(given, beside=beside)
+    _refuse_mixed_shapes(study.sessions)
     if not mixed_probabilities and (differences := _differences(study.sessions)):
         raise TdlabError(
             f"These people had different probabilities: {differences}. Analyse each group apart, "
@@ -24,6 +26,11 @@ def open_group(given: Sources, mixed_probabilities: bool, beside: Iterable[Path]
             "--mixed-probabilities (in Python, mixed_probabilities=True)."
         )
     return study
+
+
+def task_of_group(sessions: Sequence[Session]) -> Task:
+    """Their task, with the probabilities that most of them had, and the first one's settings."""
+    return task_of(_by_chances(sessions)[0][1][0])
 
 
 def notes_on(sessions: Sequence[Session]) -> list[str]:
@@ -38,27 +45,59 @@ def pooling_note(sessions: Sequence[Session]) -> str:
     return differences and f"People who had different probabilities were pooled: {differences}."
 
 
-def probabilities_of(session: Session) -> Probabilities:
-    stored = session.info.settings.get("probabilities")
-    return validate(Probabilities, stored, str(session.folder / INFO))
+def _refuse_mixed_shapes(sessions: Sequence[Session]) -> None:
+    first = _shape(task_of(sessions[0]))
+    for session in sessions[1:]:
+        for key in (key for key, part in _shape(task_of(session)).items() if part != first[key]):
+            raise TdlabError(
+                f"{sessions[0].folder} and {session.folder} ran different versions of the task "
+                f"{session.info.task}: the {key} differ. Analyse each group apart, or leave people "
+                "out with `tdlab exclude`."
+            )
 
 
-def is_matched(odds: Probabilities) -> bool:
-    """Whether each contrast compares equally likely events, and "unexpected" the rarer ones."""
-    high, low = odds.win_after_positive, odds.win_after_negative
-    return odds.positive_cue == 0.5 and high > low and math.isclose(high + low, 1)
+def _shape(task: Task) -> dict[str, object]:
+    """What must agree for the columns and cells of two people to mean the same."""
+    return {
+        "states or options": [
+            (state.name, option.name, {outcome.name for outcome in option.outcomes})
+            for state in task.states.values()
+            for option in state.options.values()
+        ],
+        "names of the stages": task.stages,
+        "conditions": {name: (one.event, one.where) for name, one in task.conditions.items()},
+        "contrasts": task.contrasts,
+    }
+
+
+def _chances(task: Task) -> Chances:
+    """Those with a name by that name, and the others by their key in the file."""
+    chances = dict(task.settings.probabilities)
+    for state, table in task.file.states.items():
+        for name, option in table.options.items():
+            given = {f"next.{to}": chance for to, chance in option.next.items()}
+            for key, chance in (given or {"win": option.win or 0.0}).items():
+                if isinstance(chance, int | float):
+                    chances[f"{state}.{name}.{key}"] = chance
+    return tuple(chances.items())
+
+
+def _by_chances(sessions: Sequence[Session]) -> list[tuple[Chances, list[Session]]]:
+    """The people who had each set of chances; the largest group first."""
+    groups = defaultdict(list)
+    for session in sessions:
+        groups[_chances(task_of(session))].append(session)
+    return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
 def _differences(sessions: Sequence[Session]) -> str:
-    """Each group's values of the probabilities that differ, with its people; the largest first."""
-    groups = defaultdict(list)
-    for session in sessions:
-        groups[tuple(probabilities_of(session))].append(session.info.participant)
+    """Each group's values of the probabilities that differ, with its people."""
+    groups = _by_chances(sessions)
     if len(groups) < 2:
         return ""
-    shared = set.intersection(*map(set, groups))
+    shared = set.intersection(*(set(chances) for chances, _ in groups))
     return "; ".join(
-        " and ".join(f"{key} = {value:.12g}" for key, value in odds if (key, value) not in shared)
-        + f" for {', '.join(sorted(names, key=counting_order))}"
-        for odds, names in sorted(groups.items(), key=lambda group: -len(group[1]))
+        " and ".join(f"{key} = {p:.12g}" for key, p in chances if (key, p) not in shared)
+        + f" for {', '.join(sorted((s.info.participant for s in people), key=counting_order))}"
+        for chances, people in groups
     )

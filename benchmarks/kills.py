@@ -40,7 +40,7 @@ from tdlab.task.trials import fold
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.eeg.amplifiers import header
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 FAULTS = (
     "lost",
@@ -176,9 +176,7 @@ def judge(session, witness):
 
 def kill_sessions(kills, seed=0):
     chance, counts = random.Random(seed), Counter(dict.fromkeys(FAULTS, 0))
-    settings = settings_with(
-        task={"trials_per_block": 400, "break_every": 50, "practice_trials": 6}
-    )
+    settings = task_with(task={"trials_per_block": 400, "break_every": 50, "practice_trials": 6})
     with tempfile.TemporaryDirectory() as root:
         while counts["kills"] < kills:
             counts["sessions"] += 1

@@ -23,7 +23,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.session import Guesser, row, settings_with
+from benchmarks.session import Guesser, row, task_with
 from tdlab.rig import lsl
 from tdlab.rig.display.xvfb import xvfb
 from tdlab.rig.markers import ttl
@@ -102,7 +102,7 @@ def sessions(data):
     dropped, delays = {"none": [], "built-in": []}, []
     with start_sender("amplifier", 34, 250):
         for number, mode in enumerate(["none", "built-in", "built-in", "none"]):
-            settings = settings_with(
+            settings = task_with(
                 task={"blocks": 1, "trials_per_block": TRIALS, "practice_trials": 0},
                 timing={"fixation": (0.1, 0.1), "cue": 0.1, "feedback": 0.1},
                 display={"window": (320, 240)},

@@ -47,7 +47,7 @@ class Guesser:
         pass
 
 
-def settings_with(**tables):
+def task_with(**tables):
     values = load_settings(LetterSettings, presets=["pilot"]).model_dump()
     return LetterSettings.model_validate(
         {name: table | tables.get(name, {}) for name, table in values.items()}
@@ -81,7 +81,7 @@ def onsets(data):
     """Both show the same pairs by turns. The stamps are those that an inlet receives."""
     from psychopy import visual
 
-    settings, pylsl = settings_with(), lsl.connect()
+    settings, pylsl = task_with(), lsl.connect()
     session = enrol(data, "onsets", settings)
     design = Design.of(session)
     screens = Screens(design)
@@ -162,7 +162,7 @@ def reaction_times(data):
 
     here, there = multiprocessing.Pipe()
     multiprocessing.get_context("spawn").Process(target=press_keys, args=(there,)).start()
-    with closing(Display(settings_with().display, lsl.connect().local_clock)) as display:
+    with closing(Display(task_with().display, lsl.connect().local_clock)) as display:
         for open_board in (keyboard.open_keyboard, keyboard.XKeyboard):
             with closing(open_board(display)) as board:
                 stage, errors = LiveStage(display, board.poll), []
@@ -175,7 +175,7 @@ def reaction_times(data):
 
 
 def memory(data):
-    settings = settings_with(
+    settings = task_with(
         task={"blocks": 2, "trials_per_block": LONG_SESSION // 2, "break_every": 500},
         timing={"fixation": (0.001, 0.001), "cue": 0.001, "feedback": 0.001},
         display={"window": (200, 200), "clock_hz": 1000},
@@ -202,7 +202,7 @@ def commands(data):
     took = seconds("--help")
     row("`tdlab --help`", f"{took:.2f} s", "", "0.5 s", took < 0.5)
     for trials, limit in ((800, 1), (8000, 10)):
-        settings = settings_with(task={"blocks": 2, "trials_per_block": trials // 2})
+        settings = task_with(task={"blocks": 2, "trials_per_block": trials // 2})
         session = simulate_session(data, f"n{trials}", settings, 1, Guesser(0.5))
         took = seconds("replay", session.folder, "--verify")
         row(

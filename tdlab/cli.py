@@ -12,7 +12,7 @@ from tdlab.errors import OUT_OF_MEMORY, TdlabError, is_out_of_memory
 
 COMMANDS = {
     "Sessions": [
-        ("run", "commands.run", "Run the letter task."),
+        ("run", "commands.run", "Run the letter task, or another."),
         ("status", "commands.status", "List who has been run, and in which slot."),
         ("exclude", "commands.status", "Leave a person out and free their slot."),
         ("rename", "commands.rename", "Give a session another ID."),

@@ -46,23 +46,32 @@ SettingsPath = Annotated[
 
 
 def load_settings(
-    model: type[Model], file: Path | str | None = None, presets: Iterable[str] = ()
+    model: type[Model],
+    file: Path | str | None = None,
+    presets: Iterable[str] = (),
+    task: tuple[str, Mapping[str, Any]] | None = None,
 ) -> Model:
-    """The tables that `model` names: the defaults, then packaged presets, then the user's file."""
+    """The tables that `model` names: the defaults, then packaged presets, then the user's file.
+
+    `task` is the name of a task's file and its own tables, which come before the presets.
+    """
     values: dict[str, Any] = {}
     for name in DEFAULTS:
         if resources.files("tdlab.config").joinpath(f"{name}.toml").is_file():
             values |= packaged("config", name)
+    if task:
+        values = override(values, task[1], task[0])
     for name in presets:
         values = override(values, packaged("config", name), f"{name}.toml")
     own = {} if file is None else read_toml(Path(file))
     values = override(values, own, str(file))
     wanted = {name: values[name] for name in model.model_fields if name in values}
     folder = None if file is None else Path(file).resolve().parent
-    settings = validate(model, wanted, str(file or "settings"), folder)
+    settings = validate(model, wanted, str(file or (task[0] if task else "settings")), folder)
     named = {_spelling(name): set(map(_spelling, table)) for name, table in own.items()}
     for name in wanted:
-        getattr(settings, name).model_fields_set.intersection_update(named.get(name, ()))
+        if isinstance(table := getattr(settings, name), BaseModel):
+            table.model_fields_set.intersection_update(named.get(name, ()))
     return settings
 
 

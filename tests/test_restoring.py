@@ -33,7 +33,7 @@ from tdlab.task.play.summary import summarise
 from tdlab.task.trials import fold
 from tests.affect import scanning
 from tests.eeg.amplifiers import Amplifier, find, play_session, record_by_ttl, write_xdf
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 DAMAGES = {
     "tail lost": lambda text: text[: len(text) // 2],
@@ -254,7 +254,7 @@ def test_zeros_and_a_torn_row_in_the_table_cost_only_their_own_trials(session):
 def test_a_journal_cut_anywhere_resumes_with_each_trial_once_and_no_false_time(
     tmp_path_factory, played, cut, deadline
 ):
-    task = settings_with(timing={"deadline": deadline})
+    task = task_with(timing={"deadline": deadline})
     session = simulate_session(tmp_path_factory.mktemp("data"), "01", task, 1, Guesser())
     events, journal = session.events()[:played], session.folder / JOURNAL
     write_journal(journal, events)
@@ -352,7 +352,7 @@ def test_trials_that_an_earlier_resume_played_twice_fail_the_audit(session, caps
 
 @pytest.fixture
 def scanned(tmp_path):
-    return affect_launch.simulate_session(tmp_path / "data", "01", scanning.settings_with(), 1)
+    return affect_launch.simulate_session(tmp_path / "data", "01", scanning.task_with(), 1)
 
 
 @pytest.mark.parametrize("how", ["tail lost", "middle lost", "empty"])
@@ -382,7 +382,7 @@ def test_a_finished_scan_is_not_played_again_nor_its_file_overwritten(scanned, h
 
 
 def test_an_interrupted_scan_keeps_the_trials_that_its_file_holds(tmp_path):
-    session = affect_launch.enrol(tmp_path, "01", scanning.settings_with(), simulated=True, seed=1)
+    session = affect_launch.enrol(tmp_path, "01", scanning.task_with(), simulated=True, seed=1)
     scanning.launch(session, quits=(60, 61))
     (before,) = scans_of(session)
     cut_after(session, session.events(), before.onsets[1])

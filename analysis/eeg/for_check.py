@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from tdlab.errors import TdlabError
-from tdlab.rig.display.photodiode import FLASH_CODE, MIN_FLASHES, Light
+from tdlab.rig.display.photodiode import MIN_FLASHES, Light
+from tdlab.rig.markers.codes import FLASH_CODE
 from tdlab.rig.markers.outlets import CODES
 from tdlab.rig.settings import EegSettings
 from tdlab.settings import load_settings

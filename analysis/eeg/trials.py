@@ -1,29 +1,37 @@
-"""Where the letter task's trials lie in the recordings, and which of them can be epoched."""
+"""Where a session's trials lie in the recordings, and which of them can be epoched."""
 
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, Self
 
-from tdlab.errors import TdlabError
 from tdlab.rig.amplifier.faults import Fault
 from tdlab.store.session import Session
+from tdlab.task.design import Design
+from tdlab.task.stages import FEEDBACK
 from tdlab.task.trials import Trial, fold
 
 from .align import Alignment, Onset
 from .read.recording import Recording
 from .read.signal_faults import FAULTY_SHARE
 
-EPOCHED = ("cue", "feedback")
-
 
 class PlacedTrial(NamedTuple):
     trial: Trial
     recording: int | None  # an index into `Alignment.recordings`
-    cue: int | None  # the samples of the two onsets
-    feedback: int | None
-    reason: str  # why an epoch of it cannot be used; empty if both can
-    epoch_reasons: tuple[str, ...]  # the same for each
+    # For each of its cues and then its feedback, by the event's name: the sample of the onset,
+    samples: dict[str, int | None]
+    # and why the epoch cannot be used, which is empty if it can.
+    reasons: dict[str, str]
+
+    @property
+    def feedback(self) -> int | None:
+        return self.samples[FEEDBACK]
+
+    @property
+    def reason(self) -> str:
+        """Why an epoch of it cannot be used; empty if all can."""
+        return next(filter(None, self.reasons.values()), "")
 
 
 class PlacedTrials(NamedTuple):
@@ -40,7 +48,7 @@ class _Epoch(NamedTuple):
 def place_trials(
     session: Session, alignment: Alignment, before: float = 0.2, after: float = 0.6
 ) -> list[PlacedTrial]:
-    """Each complete trial but the practice. It is usable if both its epochs are unbroken EEG."""
+    """Each complete trial but the practice. It is usable if all its epochs are unbroken EEG."""
     return judge_trials(session, alignment, before, after).trials
 
 
@@ -50,29 +58,31 @@ def judge_trials(
     before: float,
     after: float,
     known_bad: Collection[str] = (),
+    reference: Collection[str] = (),
 ) -> PlacedTrials:
     """As `place_trials`. A fault in a bad channel or in the EOG costs no epoch."""
-    if session.info.task != "letters":
-        raise TdlabError(f"{session.folder}: a session of the {session.info.task} task has no FRN.")
-    trials = [trial for trial in fold(alignment.events) if trial.status == "complete"]
-    epochs = [_epochs(trial, alignment, before, after) for trial in trials]
-    bad = _often_faulty([epoch for pair in epochs for epoch in pair if not epoch.lost])
+    design = Design.of(session)
+    trials = [trial for trial in fold(design, alignment.events) if trial.is_complete]
+    seqs = [{n: t.events[n].seq for n in design.task.epoched if n in t.events} for t in trials]
+    epochs = [_epochs(own.values(), alignment, before, after) for own in seqs]
+    bad = _often_faulty([epoch for own in epochs for epoch in own if not epoch.lost], reference)
     eyes = {n for r in alignment.recordings for n, kind in r.faults.kinds.items() if kind == "eog"}
-    placed = []
-    for trial, pair in zip(trials, epochs, strict=True):
-        reasons = tuple(_reason(epoch, {*bad, *known_bad, *eyes}) for epoch in pair)
-        cue, feedback = (alignment.onsets.get(trial.events[name].seq) for name in EPOCHED)
-        reason = next(filter(None, reasons), "")
-        if cue and feedback:
-            placed.append(PlacedTrial(trial, *cue, feedback.sample, reason, reasons))
+    placed, unused = [], {*bad, *known_bad, *eyes}
+    for trial, named, own in zip(trials, seqs, epochs, strict=True):
+        reasons = {name: _reason(epoch, unused) for name, epoch in zip(named, own, strict=True)}
+        onsets = {name: alignment.onsets[s] for name, s in named.items() if s in alignment.onsets}
+        if len(onsets) == len(named):
+            samples: dict[str, int | None] = {name: at.sample for name, at in onsets.items()}
+            placed.append(PlacedTrial(trial, onsets[FEEDBACK].recording, samples, reasons))
         else:
-            placed.append(PlacedTrial(trial, None, None, None, reason, reasons))
+            placed.append(PlacedTrial(trial, None, dict.fromkeys(named), reasons))
     return PlacedTrials(placed, bad)
 
 
-def _epochs(trial: Trial, alignment: Alignment, before: float, after: float) -> list[_Epoch]:
-    """Where the timing of one is in doubt, so is the other's."""
-    seqs = [trial.events[name].seq for name in EPOCHED]
+def _epochs(
+    seqs: Collection[int], alignment: Alignment, before: float, after: float
+) -> list[_Epoch]:
+    """A trial's. Where the timing of one is in doubt, so is that of the others."""
     reasons = [alignment.left_out[seq] for seq in seqs if seq in alignment.left_out]
     spans = (
         [] if reasons else [_Span.of(alignment, alignment.onsets[s], before, after) for s in seqs]
@@ -108,8 +118,11 @@ class _Span(NamedTuple):
         return _Epoch("", faults)
 
 
-def _often_faulty(epochs: Sequence[_Epoch]) -> dict[str, str]:
+def _often_faulty(epochs: Sequence[_Epoch], reference: Collection[str]) -> dict[str, str]:
+    """Never the whole reference, without which no epoch is left: its soundest channel stays."""
     counts = Counter(name for epoch in epochs for name in epoch.faults)
+    if reference:
+        del counts[min(reference, key=counts.__getitem__)]
     return {
         name: _commonest(epoch.faults[name] for epoch in epochs if name in epoch.faults)
         for name, count in counts.items()

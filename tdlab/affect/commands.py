@@ -1,5 +1,6 @@
 """`tdlab affect run`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from tdlab.affect.enrolment import enrol, resumed_settings
@@ -9,11 +10,8 @@ from tdlab.affect.scans import runs_left, scans_of, write_bids
 from tdlab.affect.settings import AffectSettings
 from tdlab.affect.summary import summarise
 from tdlab.errors import TdlabError
-from tdlab.rig.terminal import ask_for_id
-from tdlab.session.aftermath import conclude
-from tdlab.session.restoring import session_to_resume
+from tdlab.session import running
 from tdlab.settings import load_settings
-from tdlab.store import participants
 from tdlab.store.session import Session
 
 
@@ -43,37 +41,45 @@ def run(
     autoplay
         With an emulated scanner, turn the pages too, so that no key is needed.
     """
-    if resume and pilot:
-        raise TdlabError("A pilot cannot be resumed: start a new one.")
-    settings = load_settings(AffectSettings, config, ["pilot", "affect-pilot"] if pilot else [])
-    participant = participant if participant is not None else "pilot" if pilot else ask_for_id()
-    earlier = session_to_resume(data, participant) if resume else None
-    if earlier:
-        if not _catch_up(earlier):
-            print(f"This session is complete. Its events are in {earlier.folder / 'func'}.")
-            return
-        settings = resumed_settings(earlier, settings if config else None)
-    if autoplay and not settings.scanner.emulate:
-        raise TdlabError("--autoplay needs --pilot, or emulate = true under [scanner].")
-    session = earlier or enrol(data, participant, settings, pilot=pilot)
-    run_session(session, settings, autoplay)
-    conclude(session, settings, summarise, _is_finished)
+    running.run(ScanRunner(config, pilot, autoplay), data, participant, pilot=pilot, resume=resume)
 
 
-def _catch_up(session: Session) -> list[int]:
-    """Bring the events.tsv files level with the journal, and return the runs that are left."""
-    with participants.held(session):
-        scans = scans_of(session)
+class ScanRunner:
+    def __init__(self, config: Path | None, pilot: bool, autoplay: bool) -> None:
+        presets = ["pilot", "affect-pilot"] if pilot else []
+        self._settings = load_settings(AffectSettings, config, presets)
+        self._config, self._pilot, self._autoplay = config, pilot, autoplay
+
+    def enrol(self, data: Path, participant: str) -> Session:
+        self._check_autoplay()
+        return enrol(data, participant, self._settings, pilot=self._pilot)
+
+    def resume(self, session: Session) -> None:
+        self._settings = resumed_settings(session, self._settings if self._config else None)
+        self._check_autoplay()
+
+    def catch_up(self, session: Session) -> str | None:
         # A file that the journal was rebuilt from is the better record of the two.
         due = [
             scan
-            for scan in scans
+            for scan in scans_of(session)
             if not (scan.path(session).exists() and any(e.is_rebuilt for e in scan.onsets))
         ]
         if failed := write_bids(session, due):
             raise TdlabError(f"{failed[0]} could not be written. Is it open, or the disk full?")
-    return runs_left(scans, Plan.of(session))
+        return (
+            f"Its events are in {session.folder / 'func'}." if self.is_finished(session) else None
+        )
 
+    def play(self, session: Session) -> None:
+        run_session(session, self._settings, self._autoplay)
 
-def _is_finished(session: Session) -> bool:
-    return not runs_left(scans_of(session), Plan.of(session))
+    def summarise(self, session: Session) -> Mapping[str, str]:
+        return summarise(session)
+
+    def is_finished(self, session: Session) -> bool:
+        return not runs_left(scans_of(session), Plan.of(session))
+
+    def _check_autoplay(self) -> None:
+        if self._autoplay and not self._settings.scanner.emulate:
+            raise TdlabError("--autoplay needs --pilot, or emulate = true under [scanner].")

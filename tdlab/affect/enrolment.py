@@ -11,10 +11,9 @@ from tdlab.affect.plan import Material, Plan
 from tdlab.affect.settings import AffectSettings
 from tdlab.errors import TdlabError
 from tdlab.rig.texts import load_texts
+from tdlab.session import enrolment
 from tdlab.session.resuming import settings_to_resume
-from tdlab.store import participants
-from tdlab.store.launch import new_seed, new_uid
-from tdlab.store.session import Session, SessionInfo
+from tdlab.store.session import AFFECT, Session
 
 
 def enrol(
@@ -27,8 +26,7 @@ def enrol(
     simulated: bool = False,
 ) -> Session:
     """Draw up the design, check its images, and make the session's folder."""
-    participant = participants.participant_id(participant)
-    seed = new_seed() if seed is None else seed
+    seed = enrolment.new_seed() if seed is None else seed
     simulated = simulated or settings.scanner.emulate or settings.recording.simulated_amplifier
     if not (settings.images.folder or pilot or simulated):
         raise TdlabError(
@@ -37,18 +35,17 @@ def enrol(
         )
     runs, digests = _design(settings, seed)
     material = Material(runs=runs, texts=_texts(settings), digests=digests)
-    info = SessionInfo(
-        task="affect",
-        participant=participant,
-        uid=new_uid(),
+    stored = {"stimuli": material.model_dump(mode="json")}
+    return enrolment.enrol(
+        data,
+        participant,
+        AFFECT,
+        settings,
+        lambda _: stored,
         seed=seed,
         pilot=pilot,
         simulated=simulated,
-        settings=settings.model_dump(mode="json"),
-        stimuli=material.model_dump(mode="json"),
     )
-    with participants.dealing(data):
-        return participants.create_session(data, info)
 
 
 def resumed_settings(session: Session, given: AffectSettings | None) -> AffectSettings:

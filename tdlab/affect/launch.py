@@ -15,7 +15,6 @@ from tdlab.affect.settings import AffectSettings
 from tdlab.rig.host import Quit
 from tdlab.rig.protocol import Rig
 from tdlab.rig.virtual import virtual_rig
-from tdlab.session.departures import caution_if_changed
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
 
@@ -42,8 +41,6 @@ def run_session(session: Session, settings: AffectSettings, autoplay: bool = Fal
     plan = replace(Plan.of(session), settings=settings)
     screens = screens_for(plan, settings.images.folder)
     player = PageTurner(settings) if autoplay else None
-    if not session.info.launches:
-        caution_if_changed(session)
     with (
         suppress(Quit, KeyboardInterrupt),
         # A terminal blocks whoever prints to it while text is selected (Windows) or after Ctrl-S.

@@ -30,7 +30,7 @@ class Plan:
     @classmethod
     def of(cls, session: Session) -> "Plan":
         info, source = session.info, str(session.folder / INFO)
-        if info.task != "affect":
+        if not session.is_scan:
             raise TdlabError(f"{session.folder}: a session of the {info.task} task, not affect.")
         settings = validate(AffectSettings, info.settings, source)
         return cls(settings, validate(Material, info.stimuli, source))

@@ -57,7 +57,7 @@ def rebuild(session: Session, events: Sequence[Event]) -> Rebuilt:
     return rebuilt
 
 
-def without_broken_trials(events: Sequence[Event]) -> list[Event]:
+def without_broken_trials(session: Session, events: Sequence[Event]) -> list[Event]:
     """No event goes: a scan is analysed whole, or not at all."""
     return list(events)
 

@@ -7,7 +7,7 @@ from tdlab.errors import TdlabError
 
 
 def defaults(*, out: Path = Path("tdlab-defaults")) -> None:
-    """Copy the commented settings and the stimuli into a folder, to read or to start from.
+    """Copy the commented settings, tasks and stimuli into a folder, to read or to start from.
 
     Parameters
     ----------
@@ -17,8 +17,9 @@ def defaults(*, out: Path = Path("tdlab-defaults")) -> None:
     if out.exists() and any(out.iterdir()):
         raise TdlabError(f"{out}: give a new or empty folder, so that no edit is overwritten.")
     for folder in ("config", "stimuli"):
-        (out / folder).mkdir(parents=True)
-        for file in resources.files(f"tdlab.{folder}").iterdir():
-            if file.name.endswith(".toml"):
-                (out / folder / file.name).write_bytes(file.read_bytes())
+        packaged = Path(str(resources.files(f"tdlab.{folder}")))
+        for file in packaged.rglob("*.toml"):
+            copy = out / folder / file.relative_to(packaged)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(file.read_bytes())
     print(f"Wrote {out / 'config'} and {out / 'stimuli'}. A copy counts only if --config names it.")

@@ -6,8 +6,9 @@ from tdlab.errors import TdlabError
 from tdlab.store import participants
 from tdlab.store.participants import RENAMED, bids_label
 from tdlab.store.session import Session
+from tdlab.task.design import Design
 from tdlab.task.table import TrialTable
-from tdlab.task.trials import fold
+from tdlab.task.trials import read_trials
 
 
 def rename(participant: str, new_id: str, /, *, data: Path = Path("data")) -> None:
@@ -35,9 +36,10 @@ def rename(participant: str, new_id: str, /, *, data: Path = Path("data")) -> No
     if used := participants.holder_of(target.parent, new_id, apart_from=session.folder):
         raise TdlabError(f"{used}: the ID {new_id} is used already. Choose another.")
     # The folder comes last: if this is cut short, the same command finishes the job.
-    with participants.held(session):
-        if new_id != old_id:
-            _change_id(session, new_id)
+    for visit in (*session.further_visits(), session):
+        with participants.held(visit):
+            if new_id != visit.info.participant:
+                _change_id(visit, new_id)
     session.folder.rename(target)
     print(f"Participant {old_id} of {session.folder} is now {new_id}, in {target}.")
     if new_id != old_id:
@@ -46,10 +48,10 @@ def rename(participant: str, new_id: str, /, *, data: Path = Path("data")) -> No
 
 def _change_id(session: Session, new_id: str) -> None:
     """The journal and the recordings hold no ID, and are not touched."""
-    trials = fold(session.events()) if session.info.task == "letters" else None
+    trials = None if session.is_scan else read_trials(session)
     if trials is not None:
         # This first sets aside a table that someone has saved over.
-        table = TrialTable(session, trials)
+        table = TrialTable(Design.of(session), trials)
         if not table.write():
             raise TdlabError(f"{table.path} could not be written. Is it open?")
         table.path.unlink()
@@ -59,4 +61,4 @@ def _change_id(session: Session, new_id: str) -> None:
     session.info = session.info.model_copy(update={"participant": new_id, RENAMED: True})
     session.save()
     if trials is not None:
-        TrialTable(session, trials)
+        TrialTable(Design.of(session), trials)

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import closing
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 
 from tdlab.errors import TdlabError
@@ -61,14 +61,20 @@ def replay(
     if session.is_file() and session.name not in ("trials.csv", JOURNAL, INFO):
         raise TdlabError(f"{session}: give the session's folder, or its own trials.csv.")
     info = opened.info
-    task = import_module("tdlab.affect.replay" if info.task == "affect" else "tdlab.task.replay")
-    if info.task == "letters" and not (journal := opened.folder / JOURNAL).exists():
-        print(f"{journal} is missing, so only trials.csv is read. {remedy(journal)}")
+    if opened.is_scan:
+        from tdlab.affect import replay as scan
+
+        prove, frames_of = scan.verify, partial(scan.frames, images=images)
+    else:
+        from tdlab.task import replay as choices
+
+        prove, frames_of = choices.verify, partial(choices.frames)
+        if not (journal := opened.folder / JOURNAL).exists():
+            print(f"{journal} is missing, so only trials.csv is read. {remedy(journal)}")
     if verify:
-        print(task.verify(opened))
+        print(prove(opened))
         return
-    extras = {"images": images} if info.task == "affect" else {}
-    frames = task.frames(opened, from_trial, to_trial, **extras)
+    frames = frames_of(opened, from_trial, to_trial)
     display = validate(DisplaySettings, info.settings.get("display"), str(opened.folder / INFO))
     if video:
         with some_screen():

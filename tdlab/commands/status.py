@@ -1,5 +1,6 @@
 """`tdlab status` and `tdlab exclude`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from tdlab.affect import scans
@@ -8,6 +9,8 @@ from tdlab.store import participants, study
 from tdlab.store.participants import PersonFolder, identity
 from tdlab.store.session import Session, open_session
 from tdlab.task.counterbalancing import SLOTS
+from tdlab.task.design import Design
+from tdlab.task.file import DEFAULT_TASK
 from tdlab.task.trials import fold
 from tdlab.terminal import show, table
 
@@ -36,13 +39,8 @@ def status(*, data: Path = Path("data")) -> None:
         show(table(rows, ("Participant", "Slot", "Started", "Trials", "State")))
     else:
         print(f"No sessions in {data} yet.")
-    letters = [session for session in sessions if session.info.task == "letters"]
-    for simulated in sorted({session.info.simulated for session in letters} or {False}):
-        uses = participants.slot_uses(letters, simulated)
-        free = ", ".join(str(slot) for slot in range(1, SLOTS + 1) if not uses[slot])
-        following = participants.next_slot(letters, SLOTS, simulated)
-        kind = "Simulated people's free slots" if simulated else "Free slots"
-        print(f"{kind}: {free or 'none'}. Next: slot {following}.")
+    for line in _slots([session for session in sessions if not session.is_scan]):
+        print(line)
     people = [PersonFolder.of(session) for session in counted]
     for caution in (
         *study.doubled(people),
@@ -52,7 +50,11 @@ def status(*, data: Path = Path("data")) -> None:
             for person, why in study.set_aside(data)
             if not (exclusions.of(person) or any(map(person.is_same, people)))
         ),
-        *study.doubled_slots(counted, SLOTS),
+        *(
+            caution
+            for task in _tasks(counted)
+            for caution in study.doubled_slots([s for s in counted if s.info.task == task], SLOTS)
+        ),
     ):
         print(f"CAUTION: {caution}")
 
@@ -83,23 +85,44 @@ def exclude(participant: str, /, *, reason: str, data: Path = Path("data")) -> N
     print("Earlier results and exports, and copies in other folders, still hold this person.")
 
 
+def _tasks(sessions: list[Session]) -> list[str]:
+    return list(dict.fromkeys(session.info.task for session in sessions))
+
+
+def _slots(sessions: list[Session]) -> Iterator[str]:
+    """Each task has slots of its own."""
+    tasks = _tasks(sessions)
+    for task, simulated in sorted(
+        {(s.info.task, s.info.simulated) for s in sessions} or {("", False)}
+    ):
+        own = [session for session in sessions if session.info.task == task]
+        uses = participants.slot_uses(own, simulated)
+        free = ", ".join(str(slot) for slot in range(1, SLOTS + 1) if not uses[slot])
+        kind = "Simulated people's free slots" if simulated else "Free slots"
+        kind += f" of {task}" if len(tasks) > 1 else ""
+        following = participants.next_slot(own, SLOTS, simulated)
+        yield f"{kind}: {free or 'none'}. Next: slot {following}."
+
+
 def _progress(session: Session) -> tuple[str, str]:
     """The trials done, and the session's state."""
     trials = ""
     try:
         events = session.events()
         complete = any(e.name == "session_end" and e.fields["reason"] == "complete" for e in events)
-        if session.info.task == "letters":
-            task = session.info.settings["task"]
-            done, total = len(fold(events)), task["blocks"] * task["trials_per_block"]
-            trials, complete = f"{done} of {total}", done == total
-        else:
+        if session.is_scan:
             trials = scans.progress(session)
+        else:
+            design = Design.of(session)
+            done, total = len(fold(design, events)), design.task.settings.task.trials
+            trials, complete = f"{done} of {total}", done == total
         notes = ["complete" if complete else "unfinished"]
     except TdlabError as error:
         notes = [str(error)]
-    if session.info.task != "letters":
+    if session.info.task != DEFAULT_TASK:
         notes.append(f"{session.info.task} task")
+    if visits := [visit.info.visit for visit in session.further_visits()]:
+        notes.append(f"further visits: {' and '.join(visits)}")
     if session.info.simulated:
         notes.append("simulated")
     if not all(launch.vsync for launch in session.info.launches):

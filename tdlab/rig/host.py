@@ -39,9 +39,12 @@ class QuitKey(Exception):
 class Wording:
     """The texts of an instructions file, with their $blanks filled in."""
 
-    def __init__(self, texts: Mapping[str, Any], keys: Keys, **blanks: object) -> None:
+    def __init__(
+        self, texts: Mapping[str, Any], keys: Keys, responses: Iterable[str] = (), **blanks: object
+    ) -> None:
         self._texts = texts
         self._blanks = {job: self.key_name(key) for job, key in keys} | blanks
+        self._blanks["keys"] = ", ".join(map(self.key_name, responses))
 
     def key_name(self, key: str) -> str:
         return str(self._texts["key_names"].get(key, key.upper() if len(key) == 1 else key))

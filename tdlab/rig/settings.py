@@ -21,13 +21,17 @@ Name = Annotated[str, Field(min_length=1)]
 class Keys(Section):
     left: KeyName
     right: KeyName
+    up: KeyName = "up"
+    down: KeyName = "down"
     advance: KeyName
     pause: KeyName
     quit: KeyName
 
     @model_validator(mode="after")
     def _differ(self) -> Self:
-        if len(set(self.model_dump().values())) < len(type(self).model_fields):
+        # Only a task that has a third or fourth option minds those keys.
+        keys = self.model_dump(exclude={"up", "down"})
+        if len(set(keys.values())) < len(keys):
             raise ValueError("each job needs a key of its own")
         return self
 

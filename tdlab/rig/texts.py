@@ -23,8 +23,9 @@ def lab_file(folder: str, name: str) -> Path | None:
     return next((f for f in Path(folder).iterdir() if f.name.lower() == f"{name}.toml"), None)
 
 
-def load_texts(name: str, folder: str) -> dict[str, Any]:
-    texts = packaged("stimuli", name)
+def load_texts(name: str, folder: str, texts: dict[str, Any] | None = None) -> dict[str, Any]:
+    """A lab's own `name`.toml over these texts, or over the packaged file."""
+    texts = texts or packaged("stimuli", name)
     file = lab_file(folder, name)
     if file is None:
         return texts
@@ -36,7 +37,8 @@ def load_texts(name: str, folder: str) -> dict[str, Any]:
         if type(text) is not type(texts[key]):
             kind = "a list of texts" if isinstance(texts[key], list) else "one text"
             raise TdlabError(f"{file}: {key} must be {kind}.")
-        known = _blanks(texts[key]) | _blanks(texts["pages"]) | set(Keys.model_fields)
+        known = _blanks(texts[key]) | _blanks(texts["pages"]) | {*Keys.model_fields, "keys"}
+        known |= _blanks(packaged("stimuli", name)["pages"])
         if unknown := _blanks(text) - known:
             raise TdlabError(
                 f"{file}: {key} cannot use ${min(unknown)}. It may use "

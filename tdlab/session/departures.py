@@ -18,16 +18,20 @@ def departures(session: Session) -> list[str]:
     others = [
         other.info
         for other in participants.find_sessions(session.folder.parent)
-        if (other.info.task, other.info.simulated) == (info.task, info.simulated)
+        if (other.is_scan, other.info.simulated) == (session.is_scan, info.simulated)
         and other.info.launches
         and other.exclusion is None
     ]
     if not others:
         return []
     last = max(others, key=lambda other: other.launches[0].started)
+    if last.task != info.task:
+        return [f"the task was {last.task} and is {info.task}"]
     changes = list(changed_keys(last.settings | last.launches[-1].rig, info.settings).values())
     if _shared(last.stimuli) != _shared(info.stimuli):
         changes.append("the stimuli or the instructions differ")
+    if last.definition and last.definition != info.definition:
+        changes.append("the task's file differs")
     return changes
 
 
@@ -37,8 +41,8 @@ def caution_if_changed(session: Session) -> None:
         if not session.info.pilot and (changes := departures(session)):
             print(
                 f"CAUTION: these are not the last participant's settings: {'; '.join(changes)}. "
-                f"If you forgot --config, press Escape twice, delete {session.folder}, and start "
-                "again."
+                f"If you forgot --config or --task, press Escape twice, delete {session.folder}, "
+                "and start again."
             )
 
 

@@ -30,13 +30,13 @@ class Rebuilt(NamedTuple):
     unread: list[str]
 
 
-class Task(Protocol):
+class Rebuilder(Protocol):
     """A task's `rebuilding` module."""
 
     def rebuild(self, session: Session, events: Sequence[Event]) -> Rebuilt:
         """The events that these lack of the trials in the task's tables."""
 
-    def without_broken_trials(self, events: Sequence[Event]) -> list[Event]: ...
+    def without_broken_trials(self, session: Session, events: Sequence[Event]) -> list[Event]: ...
 
     def finished(self, session: Session, events: Sequence[Event]) -> list[Play]: ...
 
@@ -69,7 +69,7 @@ def check_against_copies(session: Session, events: Sequence[Event]) -> None:
     """Raise TdlabError if restoring would add to these events, which are the journal's."""
     path = session.folder / JOURNAL
     joined, refused, _ = _with_copies(session, events)
-    added = _added(_task(session).without_broken_trials(joined), events)
+    added = _added(_task(session).without_broken_trials(session, joined), events)
     if not (refused or added):
         return
     # A running session writes its journal first. So if it has grown since, all is well.
@@ -95,7 +95,7 @@ def restore_journal(session: Session) -> Restored:
                 f"{path}: the journal is missing, and no XDF file or table of trials in its folder "
                 f"holds a copy. Trigger codes alone cannot give it back. {' '.join(unread)}".strip()
             )
-        whole, backup = _task(session).without_broken_trials(joined), None
+        whole, backup = _task(session).without_broken_trials(session, joined), None
         if whole != left or not is_sound:
             if path.exists():
                 backup = Path(shutil.copy2(path, unused_name(path, f"{JOURNAL}.old{{}}")))
@@ -160,12 +160,10 @@ def _added(whole: Sequence[Event], left: Sequence[Event]) -> list[Event]:
     return added
 
 
-def _task(session: Session) -> Task:
+def _task(session: Session) -> Rebuilder:
     return cast(
-        Task,
+        Rebuilder,
         import_module(
-            "tdlab.affect.rebuilding"
-            if session.info.task == "affect"
-            else "tdlab.task.log.rebuilding"
+            "tdlab.affect.rebuilding" if session.is_scan else "tdlab.task.log.rebuilding"
         ),
     )

@@ -41,8 +41,7 @@ def settings_to_resume(
     if session.exclusion is not None:
         raise TdlabError(f"{session.folder} is excluded ({session.exclusion}), so it cannot go on.")
     if given is None:
-        launches = session.info.launches
-        return stored.model_validate(session.info.settings | (launches[-1].rig if launches else {}))
+        return stored.model_validate(session.info.settings | session.rig)
     if changes := task_changes(stored, given, free):
         raise TdlabError(
             f"{session.folder}: a session cannot go on under a changed task: {'; '.join(changes)}."

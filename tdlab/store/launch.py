@@ -1,7 +1,6 @@
 """Starting a session, and each launch of it."""
 
 import platform
-import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,15 +12,6 @@ from typing import Any
 from tdlab.store.journal import JOURNAL, Journal
 from tdlab.store.participants import LOCK, held
 from tdlab.store.session import INFO, INFO_COPY, Launch, Session, open_session
-
-
-def new_uid() -> str:
-    """Names a session in its markers, which must carry nothing personal."""
-    return secrets.token_hex(6)
-
-
-def new_seed() -> int:
-    return secrets.randbits(31)
 
 
 @contextmanager

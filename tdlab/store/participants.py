@@ -18,6 +18,7 @@ from tdlab.store.session import (
     EXCLUSION,
     INFO,
     MAX_INFO_BYTES,
+    VISIT_PREFIX,
     Session,
     SessionInfo,
     is_session,
@@ -211,7 +212,7 @@ def exclude(data: Path | str, participant: str, reason: str) -> list[PersonFolde
 
 
 @contextmanager
-def dealing(data: Path | str) -> Iterator[None]:
+def locked(data: Path | str) -> Iterator[None]:
     """Hold the data folder, so that two rigs that start at once get different slots."""
     from filelock import FileLock
 
@@ -221,12 +222,21 @@ def dealing(data: Path | str) -> Iterator[None]:
 
 
 def create_session(data: Path | str, info: SessionInfo) -> Session:
-    """Make the session's folder, whole or not at all. Call it while `dealing`."""
+    """Make the session's folder, whole or not at all. Call it while the data folder is `locked`."""
     data = Path(data)
     if info.pilot:
         stamp = datetime.now().strftime("%Y-%m-%d_%H%M%S")
         taken = len(list(data.glob(f"pilot/{stamp}*")))
         folder = data / "pilot" / (f"{stamp}_{taken + 1}" if taken else stamp)
+    elif info.visit:
+        person = find_person(data, info.participant).folder
+        if not re.fullmatch(r"[A-Za-z0-9]{1,32}", info.visit):
+            raise TdlabError(
+                f"{info.visit!r:.60} cannot name a visit. Use up to 32 letters and digits."
+            )
+        folder = person / f"{VISIT_PREFIX}{info.visit}"
+        if any(identity(other.name) == identity(folder.name) for other in person.iterdir()):
+            raise TdlabError(f"{folder}: participant {info.participant} has such a visit already.")
     # `simulate` checks all its IDs at once: reading every session for each would take hours.
     elif used := holder_of(data, info.participant, by_name=info.simulation is not None):
         if not is_session(used):

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,7 +16,12 @@ from tdlab.files import read_text, replace_text, unused_name
 from tdlab.settings import validate
 from tdlab.store.journal import JOURNAL, Event, is_unbroken, read_journal, remedy
 
-FORMAT = 1
+FORMAT = 2
+FORMATS = (1, FORMAT)
+# The one task that is code and no file, as a scanner paces it.
+AFFECT = "affect"
+# A person's further visits lie in the folder of their first.
+VISIT_PREFIX = "ses-"
 INFO = "session.json"
 # Hidden, so that nobody edits it along with the first, and so that BIDS passes over it.
 INFO_COPY = ".session-copy.json"
@@ -45,8 +50,9 @@ class SessionInfo(BaseModel):
     model_config = ConfigDict(extra="allow", defer_build=True)
 
     format: int = FORMAT
-    task: Literal["letters", "affect"]
+    task: str
     participant: str
+    visit: str = ""  # its name, unless it is the person's first
     uid: str
     seed: int
     slot: int | None = None
@@ -55,6 +61,8 @@ class SessionInfo(BaseModel):
     # For a simulated participant, the model and its parameters.
     simulation: dict[str, Any] | None = None
     settings: dict[str, Any]
+    # The task's file, whole. Format 1 has none.
+    definition: dict[str, Any] | None = None
     # What was shown, copied here so that a replay does not depend on the lab's files.
     stimuli: dict[str, Any] = {}
     mappings: list[dict[str, Any]] = []
@@ -67,15 +75,37 @@ class Session:
     info: SessionInfo
 
     @property
+    def is_scan(self) -> bool:
+        """Whether it is of the affect task, and not of a task of choices."""
+        return self.info.task == AFFECT
+
+    @property
+    def person_folder(self) -> Path:
+        """That of the person's first visit."""
+        return self.folder.absolute().parent if self.info.visit else self.folder
+
+    @property
     def exclusion(self) -> str | None:
-        """Why this person is left out of the study, if they are."""
-        file = self.folder / EXCLUSION
-        return read_text(file, MAX_INFO_BYTES).strip() if file.exists() else None
+        """Why this person, or this further visit of theirs, is left out of the study, if so."""
+        files = (folder / EXCLUSION for folder in (self.person_folder, self.folder))
+        return next((read_text(f, MAX_INFO_BYTES).strip() for f in files if f.exists()), None)
+
+    def further_visits(self) -> list["Session"]:
+        """In the order in which they began."""
+        visits = map(open_session, filter(is_visit, self.folder.iterdir()))
+        return sorted(
+            visits, key=lambda s: ([one.started for one in s.info.launches[:1]], s.folder)
+        )
 
     @property
     def launch(self) -> int:
         """The number of the latest launch; 0 before the first."""
         return max((launch.number for launch in self.info.launches), default=0)
+
+    @property
+    def rig(self) -> dict[str, Any]:
+        """The rig's settings at the latest launch."""
+        return self.info.launches[-1].rig if self.info.launches else {}
 
     def events(self) -> list[Event]:
         """The journal. Raises TdlabError if it has lost what a recording or a table still holds."""
@@ -105,6 +135,25 @@ class _OtherFormat(TdlabError):
 def is_session(folder: Path) -> bool:
     """True also where session.json is lost but can be restored."""
     return (folder / INFO).exists() or (folder / INFO_COPY).exists()
+
+
+def is_visit(folder: Path) -> bool:
+    """Whether a folder in a session's is a further visit, whose files are not that session's."""
+    if not (folder.name.startswith(VISIT_PREFIX) and is_session(folder)):
+        return False
+    try:
+        return bool(open_session(folder).info.visit)
+    except TdlabError:
+        return True
+
+
+def session_files(folder: Path) -> list[Path]:
+    """All that lies in a session's folder or below it, but for hidden files and further visits."""
+    entries = [entry for entry in folder.iterdir() if not is_visit(entry)]
+    below = (path for entry in entries for path in (entry, *entry.rglob("*")))
+    # macOS leaves a hidden twin of each file on a memory stick.
+    shown = (p for p in below if not any(n.startswith(".") for n in p.relative_to(folder).parts))
+    return sorted(path for path in shown if path.is_file())
 
 
 def open_session(path: Path | str) -> Session:
@@ -158,9 +207,9 @@ def _read_info(file: Path) -> SessionInfo:
         values = json.loads(read_text(file, MAX_INFO_BYTES))
     except (ValueError, RecursionError) as error:
         raise TdlabError(f"{file}: not valid JSON: {error}.") from None
-    if isinstance(values, dict) and (found := values.get("format")) != FORMAT:
+    if isinstance(values, dict) and (found := values.get("format")) not in FORMATS:
         raise (_OtherFormat if isinstance(found, int) else TdlabError)(
             f"{file}: format {found!r} is not one that this tdlab reads "
-            f"(it reads {FORMAT}). Upgrade tdlab."
+            f"(it reads up to {FORMAT}). Upgrade tdlab."
         )
     return validate(SessionInfo, values, str(file))

@@ -15,7 +15,7 @@ from tdlab.store.participants import (
     person_folders,
     slot_uses,
 )
-from tdlab.store.session import EXCLUSION, INFO, Session, is_session, open_session
+from tdlab.store.session import AFFECT, EXCLUSION, INFO, Session, is_session, is_visit, open_session
 
 Source: TypeAlias = str | Path | Session
 Sources: TypeAlias = Source | Iterable[Source]
@@ -23,9 +23,22 @@ Sources: TypeAlias = Source | Iterable[Source]
 
 @dataclass
 class Study:
-    sessions: list[Session]
+    """People × visits, of one task."""
+
+    # Each person's visits by their ID, in the order in which they began.
+    visits: dict[str, list[Session]]
     # Each with the reason.
     left_out: dict[str, str]
+
+    @property
+    def sessions(self) -> list[Session]:
+        """Each person's earliest visit. A test across people must never count one twice."""
+        return [visits[0] for visits in self.visits.values()]
+
+    def beside_sessions(self) -> dict[str, str]:
+        """All that `sessions` leaves out, with the reason."""
+        later = (visit for visits in self.visits.values() for visit in visits[1:])
+        return self.left_out | {_title(visit): "a further visit" for visit in later}
 
 
 class Exclusions:
@@ -79,6 +92,7 @@ def data_folders(source: Path | Session) -> list[Path]:
     if isinstance(source, Path) and not is_session(source):
         return [source]
     folder = source.folder if isinstance(source, Session) else source
+    folder = folder.absolute().parent if is_visit(folder) else folder
     # A link to a session lies in one data folder, and the session in another.
     return [folder.absolute().parent, folder.resolve().parent]
 
@@ -92,31 +106,55 @@ def exclusion_of(file: Path) -> str | None:
     return _reason(map(PersonFolder.at, named))
 
 
-def open_study(given: Sources, task: str = "letters", beside: Iterable[Path] = ()) -> Study:
+def open_study(given: Sources, beside: Iterable[Path] = ()) -> Study:
     """The sessions to analyse among data folders, session folders, files in them, and sessions.
 
     Exclusions count wherever they stand in the data folders of these, or in those `beside`. A
-    session or an ID that stands twice is refused.
+    session or an ID that stands twice is refused, as are sessions of several tasks.
     """
     sources = as_sources(given)
     if not sources:
         raise TdlabError("Name a data folder or a session.")
     found: dict[Path, Session] = {}
     for source in sources:
-        for session in sessions_in(source, task):
+        for session in sessions_in(source):
             found.setdefault(session.folder.resolve(), session)
+    # A further visit comes with its person's first, unless it is named without that.
+    heads = [s for s in found.values() if not (s.info.visit and s.person_folder.resolve() in found)]
     exclusions = Exclusions([*beside, *(data for s in sources for data in data_folders(s))])
-    kept, absent = _sift(list(found.values()), exclusions)
+    kept, absent = _sift(heads, exclusions)
     people = [PersonFolder.of(session) for session in kept]
     _refuse_doubles(people)
+    _refuse_mixed_tasks(kept)
     for source in sources:
         if isinstance(source, Path) and _is_data_folder(source):
-            absent += _strays(source, task)
-    study = Study(kept, _by_name(absent, people))
+            absent += _strays(source)
+    study = Study({}, _by_name(absent, people))
+    for session in kept:
+        study.visits[session.info.participant] = [session]
+        for visit in session.further_visits():
+            if (reason := visit.exclusion) is None:
+                study.visits[session.info.participant].append(visit)
+            else:
+                study.left_out[_title(visit)] = f"excluded: {reason}"
     if not kept:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in study.left_out.items())
         raise TdlabError(f"Nobody is left to analyse.{reasons}")
     return study
+
+
+def _title(visit: Session) -> str:
+    return f"{visit.info.participant}, visit {visit.info.visit}"
+
+
+def _refuse_mixed_tasks(sessions: Sequence[Session]) -> None:
+    tasks = {session.info.task: session for session in reversed(sessions)}
+    if len(tasks) > 1:
+        examples = " and ".join(f"{task} (as in {one.folder})" for task, one in tasks.items())
+        raise TdlabError(
+            f"These sessions are of different tasks: {examples}. Keep each task in a data folder "
+            "of its own."
+        )
 
 
 def open_folders(data: Path, task: str) -> tuple[list[PersonFolder], dict[str, str]]:
@@ -148,20 +186,18 @@ def _is_data_folder(path: Path) -> bool:
     return path.is_dir() and not is_session(path)
 
 
-def sessions_in(source: Path | Session, task: str = "letters") -> list[Session]:
-    """All that a source holds, whether they count or not."""
+def sessions_in(source: Path | Session) -> list[Session]:
+    """All of a task of choices that a source holds, whether they count or not."""
     if isinstance(source, Path) and _is_data_folder(source):
-        if sessions := [s for s in find_sessions(source) if s.info.task == task]:
+        if sessions := [session for session in find_sessions(source) if not session.is_scan]:
             return sessions
-        hint = "".join(f"\n  {reason}" for _, reason in _strays(source, task))
+        hint = "".join(f"\n  {reason}" for _, reason in _strays(source))
         raise TdlabError(
-            f"{source}: no session of the {task} task to analyse (pilots do not count).{hint}"
+            f"{source}: no session of a task of choices to analyse (pilots do not count).{hint}"
         )
     session = source if isinstance(source, Session) else open_session(source)
-    if session.info.task != task:
-        raise TdlabError(
-            f"{session.folder}: a session of the {session.info.task} task, not {task}."
-        )
+    if session.is_scan:
+        raise TdlabError(f"{session.folder}: a session of the affect task. See `tdlab affect`.")
     return [session]
 
 
@@ -170,7 +206,11 @@ def _sift(
 ) -> tuple[list[Session], list[tuple[PersonFolder, str]]]:
     """Those who count, and the others with the reason."""
     people = [PersonFolder.of(session) for session in sessions]
-    reasons = [exclusions.of(person) for person in people]
+    firsts = [PersonFolder.at(s.person_folder) if s.info.visit else None for s in sessions]
+    reasons = [
+        exclusions.of(person) or (exclusions.of(first) if first else None)
+        for person, first in zip(people, firsts, strict=True)
+    ]
     for kind, reason in (
         ("pilot", "a pilot, in a study of participants"),
         ("simulated", "the participant or the EEG is simulated, in a study of real sessions"),
@@ -182,10 +222,10 @@ def _sift(
     return kept, [(p, reason) for p, reason in zip(people, reasons, strict=True) if reason]
 
 
-def _strays(data: Path, task: str) -> list[tuple[PersonFolder, str]]:
+def _strays(data: Path) -> list[tuple[PersonFolder, str]]:
     """The folders that look like a person's, and are not in the study."""
     strays = [(person, f"{person.folder} has no {INFO}") for person in _without_session(data)]
-    strays += [(person, why) for person, why in set_aside(data) if person.task == task]
+    strays += [(person, why) for person, why in set_aside(data) if person.task != AFFECT]
     return [(person, _reason([person]) or why) for person, why in strays]
 
 

@@ -1,60 +1,79 @@
 """All that decides what a session shows, as its session.json stores it."""
 
-from collections.abc import Iterator
+import json
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from tdlab.errors import TdlabError
 from tdlab.settings import validate
 from tdlab.store.session import INFO, Session
-from tdlab.task import rules
-from tdlab.task.counterbalancing import Mapping
-from tdlab.task.schedule import TrialPlan
-from tdlab.task.settings import LetterSettings
+from tdlab.task import format_1
+from tdlab.task.counterbalancing import Dealt
+from tdlab.task.file import TaskFile
+from tdlab.task.schedule import Schedule, draw
+from tdlab.task.settings import TaskSettings
 from tdlab.task.stimuli import Stimuli
+from tdlab.task.task import Task, build_task
 
 
 @dataclass(frozen=True)
 class Design:
-    settings: LetterSettings
-    stimuli: Stimuli
-    mappings: list[Mapping]
-    seed: int
+    task: Task
+    dealt: list[Dealt]  # by block
+    session: Session
 
     @classmethod
     def of(cls, session: Session) -> "Design":
         info, source = session.info, str(session.folder / INFO)
-        if info.task != "letters":
+        if session.is_scan:
             raise TdlabError(f"{session.folder}: a session of the {info.task} task.")
-        settings = validate(LetterSettings, info.settings, source)
         try:
-            mappings = [Mapping(**info.mappings[b]) for b in range(settings.task.blocks + 1)]
-        except (TypeError, IndexError):
+            is_first = info.format == 1
+            definition, mappings = (
+                format_1.task_and_mappings(info) if is_first else (info.definition, info.mappings)
+            )
+            task = _stored_task(info.task, json.dumps([definition, info.settings]))
+            dealt = [Dealt(**mappings[block]) for block in range(task.settings.task.blocks + 1)]
+            if not all(_is_whole(one, task) for one in dealt):
+                raise KeyError
+        except (TypeError, LookupError):
             raise TdlabError(f"{source}: mappings does not describe each block.") from None
-        return cls(settings, validate(Stimuli, info.stimuli, source), mappings, info.seed)
+        except TdlabError as error:
+            raise TdlabError(f"{source}: {error}") from None
+        return cls(task, dealt, session)
 
     @cached_property
-    def odds(self) -> rules.Odds:
-        return rules.odds(self.settings.probabilities)
+    def stimuli(self) -> Stimuli:
+        return validate(Stimuli, self.session.info.stimuli, str(self.session.folder / INFO))
 
-    def trials_in(self, block: int) -> int:
-        task = self.settings.task
-        return task.trials_per_block if block else task.practice_trials
-
-    def order(self) -> Iterator[tuple[int, int]]:
-        """Each block and trial number, the practice first."""
-        for block in range(self.settings.task.blocks + 1):
-            for trial in range(1, self.trials_in(block) + 1):
-                yield block, trial
-
-    def plan(self, block: int, trial: int) -> TrialPlan:
+    def schedule(self, block: int, trial: int) -> Schedule:
+        draws = draw(self.session.info.seed, block, trial, len(self.task.stages))
         letters = self.stimuli.letters
-        return TrialPlan(
-            block,
-            trial,
-            self.mappings[block],
-            rules.draws(self.seed, block, trial),
-            self.odds,
-            self.settings.timing,
-            symbols=(letters.loss, letters.win),
+        return Schedule(
+            self.task, block, trial, self.dealt[block], draws, (letters.loss, letters.win)
         )
+
+
+def task_of(session: Session) -> Task:
+    """The task that a session stores, with its settings."""
+    return Design.of(session).task
+
+
+@lru_cache(maxsize=16)
+def _stored_task(name: str, stored: str) -> Task:
+    """A study's sessions mostly store one and the same."""
+    definition, settings = json.loads(stored)
+    file = validate(TaskFile, definition, "definition")
+    return build_task(name, file, validate(TaskSettings, settings, "settings"), "definition")
+
+
+def _is_whole(dealt: Dealt, task: Task) -> bool:
+    return all(
+        isinstance(stimuli[name], str)
+        for groups, stimuli in (
+            (task.groups.options, dealt.options),
+            (task.groups.cues, dealt.cues),
+        )
+        for names in groups.values()
+        for name in names
+    )

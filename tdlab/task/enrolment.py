@@ -1,64 +1,53 @@
-"""A new session of the letter task, or the one to go on with."""
+"""A new session of a task of choices, or the task with which an unfinished one goes on."""
 
 from pathlib import Path
 from typing import Any
 
 from tdlab.errors import TdlabError
+from tdlab.session import enrolment
 from tdlab.session.resuming import settings_to_resume
-from tdlab.store import participants
-from tdlab.store.launch import new_seed, new_uid
-from tdlab.store.session import Session, SessionInfo
-from tdlab.task.counterbalancing import SLOTS, mappings
+from tdlab.store.session import Session
+from tdlab.task.counterbalancing import SLOTS, deal
 from tdlab.task.design import Design
-from tdlab.task.settings import LetterSettings
 from tdlab.task.stimuli import load_stimuli
+from tdlab.task.task import Task
 
 
 def enrol(
-    data: Path,
+    data: Path | str,
     participant: str,
-    settings: LetterSettings,
+    task: Task,
     *,
-    seed: int | None = None,
-    slot: int | None = None,
-    pilot: bool = False,
-    simulated: bool = False,
     about: dict[str, Any] | None = None,
+    **how: Any,
 ) -> Session:
-    """Make the session's folder, in the next counterbalancing slot. `about` is stored with it."""
-    if slot is not None and not 1 <= slot <= SLOTS:
-        raise TdlabError(f"--slot must be from 1 to {SLOTS} (it is {slot}).")
-    participant = participants.participant_id(participant)
-    stimuli = load_stimuli(settings)
-    simulated = simulated or settings.recording.simulated_amplifier
-    with participants.dealing(data):
-        if slot is None and not pilot:
-            others = [s for s in participants.find_sessions(data) if s.info.task == "letters"]
-            slot = participants.next_slot(others, SLOTS, simulated)
-        dealt = mappings(stimuli.letters, settings.task.blocks, slot or 1)
-        info = SessionInfo(
-            task="letters",
-            participant=participant,
-            uid=new_uid(),
-            seed=new_seed() if seed is None else seed,
-            slot=None if pilot else slot,
-            pilot=pilot,
-            simulated=simulated,
-            settings=settings.model_dump(mode="json"),
-            stimuli=stimuli.model_dump(mode="json"),
-            mappings=[mapping._asdict() for mapping in dealt],
-            simulation=about,
-        )
-        return participants.create_session(data, info)
+    """Deal the stimuli, and make the session's folder. `about` describes a simulated participant.
+
+    `how` is as for any task: `seed`, `slot`, `pilot`, `simulated` and `visit`.
+    """
+    stimuli = load_stimuli(task)
+    sets = stimuli.letters.sets[: task.settings.task.blocks]
+
+    def stored(slot: int) -> dict[str, Any]:
+        return {
+            "definition": task.file.model_dump(mode="json"),
+            "stimuli": stimuli.model_dump(mode="json"),
+            "mappings": [
+                one._asdict() for one in deal(task.groups, stimuli.letters.practice, sets, slot)
+            ],
+            "simulation": about,
+        }
+
+    return enrolment.enrol(data, participant, task.name, task.settings, stored, slots=SLOTS, **how)
 
 
-def resumed_settings(session: Session, given: LetterSettings | None) -> LetterSettings:
-    """The settings to go on with: the last launch's, or given ones that change only the rig."""
+def resumed_task(session: Session, given: Task | None) -> Task:
+    """With the last launch's settings, or with given ones that change only the rig."""
     design = Design.of(session)
-    settings = settings_to_resume(session, design.settings, given)
+    settings = settings_to_resume(session, design.task.settings, given.settings if given else None)
     if given and load_stimuli(given) != design.stimuli:
         raise TdlabError(
             f"{session.folder}: a session cannot go on under a changed task: the letters, shapes "
             "or instructions differ. Leave out --config to go on with its own."
         )
-    return settings
+    return design.task.under(settings)

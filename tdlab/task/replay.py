@@ -1,4 +1,4 @@
-"""What a letter session showed, as frames to replay."""
+"""What a session showed, as frames to replay."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -12,8 +12,7 @@ from tdlab.task.design import Design
 from tdlab.task.log.rerun import Rerun
 from tdlab.task.log.verification import verify
 from tdlab.task.play.screens import Screens
-from tdlab.task.table import TABLE, read_trials
-from tdlab.task.trials import MISSES
+from tdlab.task.table import TABLE, tabled_trials
 
 __all__ = ["frames", "verify"]
 
@@ -26,13 +25,15 @@ def frames(session: Session, from_trial: int = 1, to_trial: int | None = None) -
     if (session.folder / JOURNAL).exists() or not (session.folder / TABLE).exists():
         events = session.events()
     else:
-        log = read_trials(session.folder / TABLE, session.info.participant)[0]
+        log = tabled_trials(session.folder / TABLE, design)[0]
         verify(session)
         rerun = Rerun(design)
         events = [event for trial in log for event in rerun.events(trial)]
-    per_block = design.settings.task.trials_per_block
+    per_block = design.task.settings.task.trials_per_block
     numbers = [(e.block - 1) * per_block + e.trial if e.block else 0 for e in events]
-    starts = [place for place, event in enumerate(events) if event.name == "start_pair"]
+    starts = [
+        place for place, event in enumerate(events) if event.name == design.task.stages[0].shown
+    ]
     first = next((place for place in starts if numbers[place] == from_trial), None)
     if first is None or from_trial < 1:
         raise TdlabError(
@@ -47,19 +48,23 @@ def frames(session: Session, from_trial: int = 1, to_trial: int | None = None) -
 
 def _timeline(events: Sequence[Event], design: Design, simulated: bool) -> Iterator[Frame]:
     """Trials keep their own timing. Waits between them, and between launches, are cut short."""
-    screens, feedback = Screens(design), design.settings.timing.feedback
-    longest_gap = feedback + design.settings.timing.fixation[1] + PAUSE_SECONDS
+    screens, feedback = Screens(design), design.task.settings.timing.feedback
+    longest_gap = feedback + design.task.settings.timing.fixation[1] + PAUSE_SECONDS
     clock, before = 0.0, None
     foot: Screen = ()
     for event in events:
         if before:
             gap = event.time - before.time if event.launch == before.launch else longest_gap
-            is_between = event.name == "start_pair" or not event.trial or before.name == "pause"
+            is_between = (
+                event.name == design.task.stages[0].shown
+                or not event.trial
+                or before.name == "pause"
+            )
             gap = max(0.0, min(gap, longest_gap) if is_between else gap)
-            if (before.name == "feedback" or before.name in MISSES) and gap > feedback:
+            if before.name in design.task.endings and gap > feedback:
                 yield Frame(clock + feedback, FIXATION + foot)
             clock += gap
-        if event.name == "start_pair":
+        if event.name == design.task.stages[0].shown:
             part = f"block {event.block}" if event.block else "practice"
             foot = caption(f"{part}, trial {event.trial}", simulated)
         elif event.name == "pause":

@@ -1,13 +1,18 @@
-"""One trial's steps, as pure functions of its draws and the choices made."""
+"""One trial's screens, as pure functions of its draws and the choices made."""
 
+import random
+from itertools import permutations
 from typing import Any, NamedTuple
 
-from tdlab.task import codes, rules
-from tdlab.task.counterbalancing import Mapping
-from tdlab.task.settings import Timing
+from tdlab.task.counterbalancing import Dealt
+from tdlab.task.stages import FEEDBACK, POSITIONS, Stage
+from tdlab.task.states import WIN, Option, Outcome, State
+from tdlab.task.task import Task
+
+_ORDERS = {count: list(permutations(range(count))) for count in POSITIONS}
 
 
-class Step(NamedTuple):
+class Presentation(NamedTuple):
     """A screen of a trial: its event, the fixation before it, and how long it stays."""
 
     name: str
@@ -17,65 +22,72 @@ class Step(NamedTuple):
     duration: float
 
 
-class Pair(NamedTuple):
-    stage: str
-    step: Step
-    correct_letter: str
+class Draws(NamedTuple):
+    """All the chance in a trial, each uniform on [0, 1)."""
+
+    # For each stage: where its options stand, and what the choice leads to.
+    sides: list[float]
+    outcomes: list[float]
+    # How long the fixation lasts before each stage, and last before the feedback.
+    fixations: list[float]
 
 
-class Cue(NamedTuple):
-    step: Step
-    positive: bool
+def draw(seed: int, block: int, trial: int, stages: int) -> Draws:
+    """They depend on nothing else, so a resume and a replay get the same.
+
+    Python promises the same `random()` sequence for a seed in all its versions.
+    """
+    chance = random.Random(f"{seed}/{block}/{trial}").random
+    numbers = [chance() for _ in range(3 * stages + 1)]
+    return Draws(numbers[0 : 2 * stages : 2], numbers[1 : 2 * stages : 2], numbers[2 * stages :])
 
 
-class TrialPlan(NamedTuple):
+class Schedule(NamedTuple):
+    task: Task
     block: int
     trial: int
-    mapping: Mapping
-    draws: rules.Draws
-    odds: rules.Odds
-    timing: Timing
-    # The feedback symbols: a loss, then a win.
-    symbols: tuple[str, str]
+    dealt: Dealt
+    draws: Draws
+    symbols: tuple[str, str]  # of a loss, then of a win
 
-    @property
-    def start_pair(self) -> Pair:
-        letters = self.mapping.correct_start, self.mapping.wrong_start
-        fixation = self._fixation(self.draws.start_fixation)
-        sides = _sides(letters, self.draws.start_side)
-        step = Step("start_pair", codes.START_PAIR, sides, fixation, self.timing.deadline)
-        return Pair("start", step, self.mapping.correct_start)
-
-    def cue_after(self, start_correct: bool) -> Cue:
-        positive = rules.cue_is_positive(self.odds, start_correct, self.draws.cue)
-        fields = {
-            "cue": "positive" if positive else "negative",
-            "shape": self.mapping.positive_shape if positive else self.mapping.negative_shape,
+    def options(self, stage: Stage, state: State) -> tuple[Presentation, dict[str, Option]]:
+        """The screen of a choice, and the option at each of its positions."""
+        # From the order of their names, so that states with the same options shuffle them alike.
+        names, orders = sorted(state.options), _ORDERS[len(state.options)]
+        order = orders[int(self.draws.sides[stage.index] * len(orders))]
+        placed = {
+            at: state.options[names[k]] for at, k in zip(POSITIONS[len(names)], order, strict=True)
         }
-        code, fixation = codes.cue(start_correct, positive), self._fixation(self.draws.cue_fixation)
-        return Cue(Step("cue", code, fields, fixation, self.timing.cue), positive)
+        fields = {position: self.dealt.options[option.name] for position, option in placed.items()}
+        # A cue gives way to its options at once.
+        fixation = 0.0 if stage.cue else self._fixation(0)
+        deadline = self.task.settings.timing.deadline
+        return Presentation(stage.shown, state.shown_code, fields, fixation, deadline), placed
 
-    def second_pair_after(self, cue: Cue) -> Pair:
-        letters = self.mapping.positive_letter, self.mapping.negative_letter
-        sides = _sides(letters, self.draws.second_side)
-        step = Step("second_pair", codes.SECOND_PAIR, sides, 0.0, self.timing.deadline)
-        return Pair("second", step, letters[0] if cue.positive else letters[1])
+    def outcome(self, stage: Stage, option: Option) -> Outcome:
+        drawn, total = self.draws.outcomes[stage.index], 0.0
+        for outcome in option.outcomes:
+            if drawn < (total := total + outcome.chance):
+                return outcome
+        # Rounding has left the sum a little short of 1.
+        return max(option.outcomes, key=lambda outcome: outcome.chance)
 
-    def feedback_after(self, cue: Cue, second_correct: bool) -> Step:
-        win = rules.wins(self.odds, cue.positive, second_correct, self.draws.reward)
-        fields = {"reward": int(win), "symbol": self.symbols[win]}
-        code = codes.feedback(cue.positive, second_correct, win)
-        fixation = self._fixation(self.draws.feedback_fixation)
-        return Step("feedback", code, fields, fixation, self.timing.feedback)
+    def cue(self, stage: Stage, reached: Outcome) -> Presentation:
+        fields = {stage.cue: reached.name, "shape": self.dealt.cues[reached.name]}
+        duration = self.task.settings.timing.cue
+        return Presentation(stage.cue, reached.code, fields, self._fixation(stage.index), duration)
 
-    def miss_of(self, pair: Pair) -> Step:
-        return Step(f"{pair.stage}_miss", codes.miss(pair.step.code), {}, 0.0, self.timing.feedback)
+    def feedback(self, outcome: Outcome) -> Presentation:
+        is_win = outcome.name == WIN
+        fields = {"reward": int(is_win), "symbol": self.symbols[is_win]}
+        duration = self.task.settings.timing.feedback
+        return Presentation(FEEDBACK, outcome.code, fields, self._fixation(-1), duration)
 
-    def _fixation(self, draw: float) -> float:
-        shortest, longest = self.timing.fixation
-        return shortest + draw * (longest - shortest)
+    def miss(self, stage: Stage, state: State) -> Presentation:
+        return Presentation(
+            stage.miss, state.missed_code, {}, 0.0, self.task.settings.timing.feedback
+        )
 
-
-def _sides(letters: tuple[str, str], draw: float) -> dict[str, Any]:
-    left, right = letters if draw < 0.5 else letters[::-1]
-    return {"left": left, "right": right}
+    def _fixation(self, index: int) -> float:
+        shortest, longest = self.task.settings.timing.fixation
+        return shortest + self.draws.fixations[index] * (longest - shortest)

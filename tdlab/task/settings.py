@@ -1,4 +1,4 @@
-"""Settings of the letter task. config/study.toml explains each."""
+"""Settings of a task of choices. config/study.toml explains each."""
 
 from typing import Annotated, Self
 
@@ -13,7 +13,7 @@ Degrees = Annotated[float, Field(gt=0, le=30)]
 TWO_FRAMES = 2 / 60
 
 
-class Task(Section):
+class Length(Section):
     blocks: Annotated[int, Field(ge=1, le=20)]
     trials_per_block: Annotated[int, Field(ge=1, le=10_000)]
     break_every: Annotated[int, Field(ge=0)]
@@ -38,12 +38,6 @@ class Timing(Section):
         return bounds
 
 
-class Probabilities(Section):
-    positive_cue: Probability
-    win_after_positive: Probability
-    win_after_negative: Probability
-
-
 class StimulusSettings(Section):
     folder: SettingsPath
     letter_height: Degrees
@@ -52,10 +46,10 @@ class StimulusSettings(Section):
     feedback_area: Degrees
 
 
-class LetterSettings(RigSettings):
-    task: Task
+class TaskSettings(RigSettings):
+    task: Length
     timing: Timing
-    probabilities: Probabilities
+    probabilities: dict[str, Probability]
     stimuli: StimulusSettings
 
     @model_validator(mode="after")

@@ -1,99 +1,141 @@
-"""The trial table, as a pure fold over the journal."""
+"""The table of trials, as a pure fold over the journal."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from tdlab.errors import TdlabError
 from tdlab.store.journal import Event
-
-STEPS = ("start_pair", "start_choice", "cue", "second_pair", "second_choice", "feedback")
-MISSES = ("start_miss", "second_miss")
+from tdlab.store.session import Session, open_session
+from tdlab.task.design import Design
+from tdlab.task.stages import FEEDBACK, Stage
 
 
 @dataclass(slots=True)
 class Trial:
-    """A row of trials.csv. What a missed trial did not reach is None."""
+    """A row of trials.csv. Each column is also an attribute, such as `trial.reward`.
 
-    block: int
-    trial: int
-    launch: int
-    status: str
-    start_left: str
-    start_right: str
-    start_letter: str | None = None
-    start_correct: int | None = None
-    start_rt: float | None = None
-    cue: str | None = None
-    cue_shape: str | None = None
-    second_left: str | None = None
-    second_right: str | None = None
-    second_letter: str | None = None
-    second_correct: int | None = None
-    second_rt: float | None = None
-    reward: int | None = None
-    feedback_symbol: str | None = None
-    start_onset: float | None = None
-    cue_onset: float | None = None
-    feedback_onset: float | None = None
-    dropped_frames: int = 0
+    What a trial did not reach is None.
+    """
+
+    cells: dict[str, Any]
     # The events of the attempt that counts, by name.
     events: dict[str, Event] = field(default_factory=dict, repr=False, compare=False)
 
+    def __getattr__(self, column: str) -> Any:
+        if column != "cells" and column in self.cells:
+            return self.cells[column]
+        raise AttributeError(f"A trial of this task has no {column}.")
 
-COLUMNS = tuple(column.name for column in fields(Trial) if column.name != "events")
+    @property
+    def place(self) -> tuple[int, int]:
+        """Its block, and its number there."""
+        return self.cells["block"], self.cells["trial"]
+
+    @property
+    def is_complete(self) -> bool:
+        return bool(self.cells["status"] == "complete")
+
+
+class _Columns(NamedTuple):
+    """A stage's. A study has a million events, so each name is put together only once."""
+
+    stage: Stage
+    onset: str
+    shape: str
+    positions: list[tuple[str, str]]
+    state: str
+    choice: str
+    correct: str
+    rt: str
+
+    @classmethod
+    def of(cls, stage: Stage) -> "_Columns":
+        positions = [(position, stage.column(position)) for position in stage.positions]
+        own = map(stage.column, ("state", "choice", "correct", "rt"))
+        return cls(stage, stage.onset, f"{stage.cue}_shape", positions, *own)
 
 
 class Fold:
     """Takes events one by one, and gives each trial as it ends. Practice is block 0."""
 
-    def __init__(self) -> None:
+    def __init__(self, design: Design) -> None:
+        task = design.task
+        self._states, self._start = task.states, task.start.name
+        self._first, self._endings = task.stages[0].shown, task.endings
+        self._stimulus = task.file.words.stimulus
+        self._blank = dict.fromkeys(task.columns)
+        self._names = [{shown: name for name, shown in one.options.items()} for one in design.dealt]
+        self._stages = list(map(_Columns.of, task.stages))
         self._attempt: dict[str, Event] = {}
 
     def add(self, event: Event) -> Trial | None:
-        if event.name == "start_pair":
+        if event.name == self._first:
             self._attempt = {}
         self._attempt[event.name] = event
-        if event.name != "feedback" and event.name not in MISSES:
+        if event.name not in self._endings:
             return None
         attempt, self._attempt = self._attempt, {}
         try:
-            return _trial(attempt, event)
-        except (KeyError, TypeError) as error:
+            return self._trial(attempt, event)
+        except (LookupError, TypeError) as error:
             raise TdlabError(
                 f"The journal's block {event.block}, trial {event.trial} (up to seq {event.seq}) "
                 f"is damaged: it lacks {error}."
             ) from None
 
+    def _trial(self, attempt: dict[str, Event], last: Event) -> Trial:
+        cells, events = self._blank.copy(), {}
+        state = self._start
+        for stage, onset, shape, positions, *columns in self._stages:
+            state_column, choice_column, correct_column, rt_column = columns
+            if stage.cue:
+                cue = events[stage.cue] = attempt[stage.cue]
+                state = cue.fields[stage.cue]
+                cells[shape], cells[onset] = cue.fields["shape"], cue.time
+                if stage.has_named_cue:
+                    cells[stage.cue] = state
+            shown = events[stage.shown] = attempt[stage.shown]
+            cells[state_column] = state
+            if not stage.cue:
+                cells[onset] = shown.time
+            for position, column in positions:
+                cells[column] = shown.fields.get(position)
+            if last.name == stage.miss:
+                break
+            fields = events.setdefault(stage.choice, attempt[stage.choice]).fields
+            cells[stage.stimulus] = stimulus = fields[self._stimulus]
+            cells[choice_column] = option = self._names[last.block][stimulus]
+            cells[correct_column], cells[rt_column] = fields.get("correct"), fields["rt"]
+            if self._states[state].options[option].ends:
+                fields = attempt[FEEDBACK].fields
+                cells["reward"], cells["feedback_symbol"] = fields["reward"], fields["symbol"]
+                cells["feedback_onset"] = last.time
+                break
+        events[last.name] = last
+        dropped, launch, block, trial = 0, last.launch, last.block, last.trial
+        for name, event in events.items():
+            if event.trial != trial or event.block != block or event.launch != launch:
+                raise KeyError(name)
+            dropped += event.fields.get("dropped", 0)
+        cells["block"], cells["trial"], cells["launch"] = block, trial, launch
+        cells["status"] = "complete" if last.name == FEEDBACK else "missed"
+        cells["dropped_frames"] = dropped
+        return Trial(cells, events)
 
-def fold(events: Iterable[Event], practice: bool = False) -> list[Trial]:
+
+def fold(design: Design, events: Iterable[Event], practice: bool = False) -> list[Trial]:
     """The trials that ended, in a feedback or a miss. An interrupted attempt leaves no row."""
-    ended = map(Fold().add, events)
-    return [trial for trial in ended if trial is not None and (practice or trial.block)]
+    ended = map(Fold(design).add, events)
+    return [trial for trial in ended if trial is not None and (practice or trial.cells["block"])]
 
 
-def _trial(attempt: dict[str, Event], last: Event) -> Trial:
-    steps = STEPS[: {"start_miss": 1, "second_miss": 4}.get(last.name, len(STEPS))]
-    events = {name: attempt[name] for name in (*steps, last.name)}
-    status = "complete" if last.name == "feedback" else "missed"
-    shown = events["start_pair"].fields
-    row = Trial(last.block, last.trial, last.launch, status, shown["left"], shown["right"])
-    row.events = events
-    row.start_onset = events["start_pair"].time
-    for name, event in events.items():
-        if (event.launch, event.block, event.trial) != (last.launch, last.block, last.trial):
-            raise KeyError(name)
-        row.dropped_frames += event.fields.get("dropped", 0)
-    if "cue" in events:
-        row.start_letter, row.start_correct, row.start_rt = _choice(events["start_choice"])
-        cue, shown = events["cue"], events["second_pair"].fields
-        row.cue, row.cue_shape, row.cue_onset = cue.fields["cue"], cue.fields["shape"], cue.time
-        row.second_left, row.second_right = shown["left"], shown["right"]
-    if "feedback" in events:
-        row.second_letter, row.second_correct, row.second_rt = _choice(events["second_choice"])
-        row.reward, row.feedback_symbol = last.fields["reward"], last.fields["symbol"]
-        row.feedback_onset = last.time
-    return row
-
-
-def _choice(event: Event) -> tuple[str, int, float]:
-    return event.fields["letter"], event.fields["correct"], event.fields["rt"]
+def read_trials(session: Session | Path | str) -> list[Trial]:
+    """A session's trials, but for the practice, from its journal."""
+    session = session if isinstance(session, Session) else open_session(session)
+    design, events = Design.of(session), session.events()
+    try:
+        return fold(design, events)
+    except TdlabError as error:
+        raise TdlabError(f"{session.folder}: {error}") from None

@@ -12,7 +12,7 @@ from tdlab.store.xdf.writer import XdfWriter
 from tdlab.task.design import Design
 from tdlab.task.play.launch import play, simulate_session
 from tdlab.task.play.player import LetterPlayer
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 LABELS = ("Fz", "Cz", "Pz", "M1", "M2")
 
@@ -22,7 +22,7 @@ def reading(**changes):
 
 
 def play_session(data, participant="01", trials=12, seed=1):
-    settings = settings_with(task={"trials_per_block": trials, "break_every": 50})
+    settings = task_with(task={"trials_per_block": trials, "break_every": 50})
     return simulate_session(data, participant, settings, seed, Guesser(seed=seed))
 
 

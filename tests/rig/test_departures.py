@@ -23,7 +23,7 @@ from tdlab.task.play.player import LetterPlayer
 from tdlab.task.settings import LetterSettings
 from tests.affect import scanning
 from tests.driver import write_config
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 STORED = Path(__file__).parents[1] / "fixtures" / "format-1"
 
@@ -38,24 +38,24 @@ STORED = Path(__file__).parents[1] / "fixtures" / "format-1"
     ],
 )
 def test_a_rig_that_differs_from_the_last_persons_is_noticed(tmp_path, tables, words):
-    simulate_session(tmp_path, "01", settings_with(**tables), 1, Guesser())
-    assert departures(enrol(tmp_path, "02", settings_with(**tables), simulated=True)) == []
-    assert words in departures(enrol(tmp_path, "03", settings_with(), simulated=True))
+    simulate_session(tmp_path, "01", task_with(**tables), 1, Guesser())
+    assert departures(enrol(tmp_path, "02", task_with(**tables), simulated=True)) == []
+    assert words in departures(enrol(tmp_path, "03", task_with(), simulated=True))
 
 
 def test_the_rig_counts_as_the_last_session_ended_on_it(tmp_path):
-    last = simulate_session(tmp_path, "01", settings_with(ttl={"port": "COM3"}), 1, Guesser())
-    moved = settings_with(ttl={"port": "COM4"})
+    last = simulate_session(tmp_path, "01", task_with(ttl={"port": "COM3"}), 1, Guesser())
+    moved = task_with(ttl={"port": "COM4"})
     last.info.launches[-1].rig = moved.model_dump(mode="json", include={"ttl"})
     last.save()
     assert departures(enrol(tmp_path, "02", moved, simulated=True)) == []
 
 
 def test_the_affect_task_cautions_too_but_not_for_each_persons_own_order(tmp_path, capsys):
-    affect_launch.simulate_session(tmp_path, "01", scanning.settings_with(), seed=1)
-    same = scanning.settings_with(scanner={"emulate": True})
+    affect_launch.simulate_session(tmp_path, "01", scanning.task_with(), seed=1)
+    same = scanning.task_with(scanner={"emulate": True})
     assert departures(affect_enrolment.enrol(tmp_path, "02", same, seed=2)) == []
-    other = scanning.settings_with(scanner={"emulate": True}, ttl={"port": "no-such-port"})
+    other = scanning.task_with(scanner={"emulate": True}, ttl={"port": "no-such-port"})
     with pytest.raises(TdlabError, match="no-such-port"):
         affect_launch.run_session(affect_enrolment.enrol(tmp_path, "03", other), other)
     assert "ttl.port was empty and is no-such-port" in capsys.readouterr().out

@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from tdlab.analysis.eeg.for_check import read_light
 from tdlab.errors import TdlabError
 from tdlab.rig.display import photodiode
-from tdlab.rig.display.photodiode import FLASH_CODE, Lag, Light, measure_lag, store_lag, stored_lag
+from tdlab.rig.display.photodiode import Lag, Light, measure_lag, store_lag, stored_lag
 from tdlab.rig.display.xvfb import xvfb
+from tdlab.rig.markers.codes import FLASH_CODE
 from tests.eeg.amplifiers import reading
 from tests.rig.bench import rig_settings, ttl_settings
 from tests.rig.sender import ROOT

@@ -21,8 +21,8 @@ from tdlab.task.play.summary import summarise
 from tdlab.task.trials import fold
 from tests.affect import scanning
 from tests.driver import Keys
-from tests.letters.people import Guesser, settings_with
 from tests.mock_screen import MockScreen, window_process
+from tests.people import Guesser, task_with
 
 CUE = 0.5
 SHORT = {
@@ -40,7 +40,7 @@ def call():
 
 def play_letters(data, hz, later_hz=None, remedy=None, queued=False, dead=False):
     """The rate changes at the second trial's cue. Or, with `dead`, the signal dies there."""
-    settings, screen, keys = settings_with(**SHORT), MockScreen(hz, queued), Keys()
+    settings, screen, keys = task_with(**SHORT), MockScreen(hz, queued), Keys()
     session = enrol(data, "01", settings, seed=1, simulated=True)
     design, events = Design.of(session), []
 
@@ -120,7 +120,7 @@ def play_scan(data):
     """Flips stop waiting for a second, from the second trial's image on."""
     quick = {"runs": 1, "induction_trials": 3, "recall_trials": 0, "watch_trials": 0, "image": 0.6}
     quick |= {"gap": (0.8, 1.0), "lead_in": 0.5, "lead_out": 0.2}
-    settings = scanning.settings_with(
+    settings = scanning.task_with(
         affect=quick, scanner={"emulate": True, "tr": 0.5}, recording={"mode": "none"}
     )
     session, screen = affect_enrolment.enrol(data, "01", settings, seed=1), MockScreen(60)

@@ -10,7 +10,7 @@ from tdlab.analysis.simulate.outcomes import known_outcomes
 from tdlab.analysis.simulate.signal import CHANNELS, EegModel
 from tdlab.rig import lsl
 from tdlab.task.rules import odds
-from tests.letters.people import settings_with
+from tests.people import task_with
 
 COMMAND = [sys.executable, "-m", "tdlab.analysis.simulate.amplifier"]
 
@@ -52,7 +52,7 @@ def test_it_says_that_it_is_simulated_and_answers_a_marker_with_the_models_erp()
             samples, stamps = np.vstack([samples, more[0]]), np.append(stamps, more[1])
     model = EegModel(4)
     start = np.flatnonzero((EegModel(4).read(250 * 120) == first).all(axis=1))[0] + 1
-    outcome = known_outcomes(odds(settings_with().probabilities))[46]
+    outcome = known_outcomes(odds(task_with().probabilities))[46]
     model.show(start + np.abs(stamps - onset).argmin(), outcome)
     np.testing.assert_allclose(samples, model.read(start + len(samples))[start:], atol=1e-3)
 

@@ -11,7 +11,7 @@ from tdlab.errors import TdlabError
 from tdlab.task.codes import CONTRASTS
 from tdlab.task.rules import odds
 from tests.eeg.amplifiers import play_session
-from tests.letters.people import settings_with
+from tests.people import task_with
 
 
 def at(data, site):
@@ -53,7 +53,7 @@ def test_the_frn_is_frontal_and_the_p300_follows_rarity():
 
 
 def test_each_contrast_cancels_the_p300_and_keeps_the_papers_errors():
-    outcomes = known_outcomes(odds(settings_with().probabilities))
+    outcomes = known_outcomes(odds(task_with().probabilities))
     for contrast, error in {"unexpected": -1.6, "expected": -0.4, "cue": -0.48}.items():
         worse, better = (outcomes[code] for code in CONTRASTS[contrast])
         assert worse.probability == pytest.approx(better.probability)

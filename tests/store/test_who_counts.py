@@ -21,11 +21,11 @@ from tdlab.task.enrolment import enrol
 from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import simulate_session
 from tests.commands import follow, tdlab
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 
 def play(data, name, **tables):
-    return simulate_session(data, name, settings_with(**tables), 5, Guesser())
+    return simulate_session(data, name, task_with(**tables), 5, Guesser())
 
 
 def names(inputs, **options):
@@ -187,7 +187,7 @@ def test_a_renamed_folder_is_excluded_by_either_name_and_keeps_both_in_use(data,
     assert not tdlab("exclude", typed, "--reason", "withdrew", "--data", data)
     assert names(data) == ["01", "03"]
     with pytest.raises(TdlabError, match="is used already"):
-        enrol(data, typed, settings_with())
+        enrol(data, typed, task_with())
 
 
 def test_doubled_slots_are_named_and_the_next_people_even_them_out(tmp_path, capsys):
@@ -196,10 +196,10 @@ def test_doubled_slots_are_named_and_the_next_people_even_them_out(tmp_path, cap
         return capsys.readouterr().out
 
     for name in "ab":
-        enrol(tmp_path, name, settings_with(), slot=1)
+        enrol(tmp_path, name, task_with(), slot=1)
     assert "share slot 1 (a, b)" in said()
     for number in range(15):
-        enrol(tmp_path, str(number), settings_with())
+        enrol(tmp_path, str(number), task_with())
     assert "CAUTION" not in said()
 
 

@@ -17,25 +17,17 @@ from tdlab.store.joining import still_valid
 from tdlab.store.journal import Event, readable_events
 from tdlab.store.session import INFO, Session
 from tdlab.store.xdf import Stream
-from tdlab.task.codes import CONTRASTS, PRACTICE
+from tdlab.task.codes import PRACTICE
+from tdlab.task.design import task_of
 from tdlab.words import counted, listed
 
 from ..align import Alignment, align_what_fits
 from ..align.placement import Comparison, Placement
-from ..read import last_rig
 from ..read.streams import LslRecording, is_signal
 from ..read.timeline import Gap, build_timeline
 from ..settings import Erp, ErpSettings
-from ..trials import EPOCHED, PlacedTrial, judge_trials
+from ..trials import PlacedTrial, judge_trials
 
-CELLS = {
-    "unexpected loss": CONTRASTS["unexpected"][0],
-    "unexpected win": CONTRASTS["unexpected"][1],
-    "expected loss": CONTRASTS["expected"][0],
-    "expected win": CONTRASTS["expected"][1],
-    "negative cue": CONTRASTS["cue"][0],
-    "positive cue": CONTRASTS["cue"][1],
-}
 # Nothing that is analysed happens from one of these to the next event.
 RESTS = ("session_start", "session_end", "pause", "block_end")
 
@@ -88,8 +80,8 @@ def audit_session(
     alignment = alignment or align_what_fits(session, settings)
     audit = Audit(False, alignment.simulated, [*alignment.refused], [*alignment.notes])
     _check_markers(audit, alignment)
-    if session.info.task == "letters":
-        stored, source = last_rig(session).get("erp", {}), str(session.folder / INFO)
+    if not session.is_scan:
+        stored, source = session.rig.get("erp", {}), str(session.folder / INFO)
         erp = with_stored(erp or load_settings(ErpSettings).erp, stored, source)
         _check_trials(audit, session, alignment, erp)
         if not is_measured and any(usable for usable, _ in audit.cells.values()):
@@ -149,16 +141,13 @@ def _check_markers(audit: Audit, alignment: Alignment) -> None:
 
 def _check_trials(audit: Audit, session: Session, alignment: Alignment, erp: Erp) -> None:
     named_bad = erp.bad_channels_of(session.info.participant)
-    trials = judge_trials(session, alignment, -erp.epoch[0], erp.epoch[1], named_bad).trials
+    trials = judge_trials(
+        session, alignment, -erp.epoch[0], erp.epoch[1], named_bad, erp.reference
+    ).trials
     audit.cells["all trials"] = (sum(not placed.reason for placed in trials), len(trials))
-    epochs = [
-        (placed.trial.events[name].code, reason)
-        for placed in trials
-        for name, reason in zip(EPOCHED, placed.epoch_reasons, strict=True)
-    ]
-    for label, wanted in CELLS.items():
-        reasons = [reason for code, reason in epochs if code == wanted]
-        audit.cells[label] = (reasons.count(""), len(reasons))
+    for name, condition in task_of(session).conditions.items():
+        reasons = [p.reasons[condition.event] for p in trials if condition.holds(p.trial.cells)]
+        audit.cells[name.replace("_", " ")] = (reasons.count(""), len(reasons))
     for reason in Counter(p.reason for p in trials if p.reason and alignment.onsets):
         lost = [placed for placed in trials if placed.reason == reason]
         named = _phrases(map(_lost_part, lost))
@@ -166,8 +155,8 @@ def _check_trials(audit: Audit, session: Session, alignment: Alignment, erp: Erp
 
 
 def _lost_part(placed: PlacedTrial) -> str:
-    lost = [name for name, reason in zip(EPOCHED, placed.epoch_reasons, strict=True) if reason]
-    only = f" (only the {lost[0]}'s epoch)" if len(lost) == 1 else ""
+    lost = [name for name, reason in placed.reasons.items() if reason]
+    only = f" (only the {lost[0]}'s epoch)" if len(lost) == 1 < len(placed.reasons) else ""
     return f"block {placed.trial.block}, trial {placed.trial.trial}{only}"
 
 
@@ -285,7 +274,7 @@ def _check_streams(
         return
     first, last = recording.stream.stamps[[during[0], during[-1]]]
     # The affect task's physiology may come from several devices; it needs them all.
-    lines = audit.losses if session.info.task == "affect" else audit.notes
+    lines = audit.losses if session.is_scan else audit.notes
     others = [stream for stream in recording.others if is_signal(stream)]
     for title in dict.fromkeys(stream.name for stream in others):
         parts = [s for s in others if s.name == title and len(s.places)]

@@ -10,8 +10,9 @@ import pandas as pd
 
 from tdlab.errors import TdlabError
 from tdlab.store.session import Session
+from tdlab.task.design import task_of
 
-from ...contrasts import KEPT, epoch_rows
+from ...contrasts import KEPT, epoch_rows, outcome_columns
 from ..align import Alignment
 from ..read.recording import Recording
 from ..settings import Erp
@@ -21,13 +22,12 @@ from .epochs import Cuts, cut
 from .filtering import Samples
 from .quality import Quality
 
-TRIAL_COLUMNS = ("block", "trial", "start_correct", "cue", "second_correct", "reward")
 # A larger recording is read a group of channels at a time.
 LOAD_BYTES = 1_000_000_000
 
 
 class CleanedPerson(NamedTuple):
-    rows: pd.DataFrame  # two for each complete trial, each with its `status`
+    rows: pd.DataFrame  # one for each cue and feedback of the complete trials, with its `status`
     cut_rows: pd.Index  # of those that `epochs` holds, in its order
     epochs: Samples
     info: mne.Info
@@ -37,7 +37,9 @@ class CleanedPerson(NamedTuple):
 def clean_person(session: Session, alignment: Alignment, erp: Erp) -> CleanedPerson:
     """Cut and clean the usable epochs. The audit does this too, and so foretells the analysis."""
     named_bad = erp.bad_channels_of(session.info.participant)
-    placed, faulty = judge_trials(session, alignment, -erp.epoch[0], erp.epoch[1], named_bad)
+    placed, faulty = judge_trials(
+        session, alignment, -erp.epoch[0], erp.epoch[1], named_bad, erp.reference
+    )
     rows = _rows(session, placed)
     onsets = _onsets(placed)
     if onsets.empty:
@@ -79,20 +81,24 @@ def clean_person(session: Session, alignment: Alignment, erp: Erp) -> CleanedPer
 
 
 def _rows(session: Session, placed: Sequence[PlacedTrial]) -> pd.DataFrame:
-    trials = pd.DataFrame({c: [getattr(p.trial, c) for p in placed] for c in TRIAL_COLUMNS})
-    trials.insert(0, "participant", session.info.participant)
-    rows = epoch_rows(trials, session.info.settings["task"]["trials_per_block"])
-    return rows.assign(status=[reason for p in placed for reason in p.epoch_reasons])
+    task = task_of(session)
+    columns = {c: [one.trial.cells[c] for one in placed] for c in outcome_columns(task)}
+    trials = pd.DataFrame({"participant": [session.info.participant] * len(placed)} | columns)
+    # Whole numbers stay whole where a stage that was not reached leaves a cell empty.
+    flags = [stage.column("correct") for stage in task.stages]
+    trials = trials.astype({flag: "Int64" for flag in flags if trials[flag].hasnans})
+    statuses = [reason for one in placed for reason in one.reasons.values()]
+    return epoch_rows(trials, task).assign(status=statuses)
 
 
 def _onsets(placed: Sequence[PlacedTrial]) -> pd.DataFrame:
     """The epochs that were recorded, in the order of the recordings, indexed by epoch row."""
+    epochs = ((trial, event) for trial in placed for event in trial.samples)
     onsets = pd.DataFrame(
         [
-            (2 * index + step, trial.recording, onset)
-            for index, trial in enumerate(placed)
-            for step, onset in enumerate((trial.cue, trial.feedback))
-            if not trial.epoch_reasons[step]
+            (row, trial.recording, trial.samples[event])
+            for row, (trial, event) in enumerate(epochs)
+            if not trial.reasons[event]
         ],
         columns=["row", "recording", "onset"],
     )

@@ -3,14 +3,13 @@
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from tdlab.errors import TdlabError
 from tdlab.files import check_size
 from tdlab.rig.amplifier.channels import name_channels
 from tdlab.rig.settings import EegSettings, ReadingSettings
 from tdlab.settings import load_settings, with_stored
-from tdlab.store.session import INFO, Session
+from tdlab.store.session import INFO, Session, session_files
 from tdlab.store.xdf import MAX_RECORDING_BYTES
 
 from .exported import read_exported
@@ -55,11 +54,7 @@ def read_recording(
 def settings_of(session: Session, given: EegSettings | None = None) -> EegSettings:
     """The [eeg] settings that a session last ran with, but for the keys that `given` names."""
     given = given or load_settings(ReadingSettings).eeg
-    return with_stored(given, last_rig(session).get("eeg", {}), str(session.folder / INFO))
-
-
-def last_rig(session: Session) -> dict[str, Any]:
-    return session.info.launches[-1].rig if session.info.launches else {}
+    return with_stored(given, session.rig.get("eeg", {}), str(session.folder / INFO))
 
 
 def is_recorded(session: Session, given: EegSettings | None = None) -> bool:
@@ -77,16 +72,13 @@ def find_recordings(folder: Path, settings: EegSettings) -> list[Path]:
 
 def source_files(folder: Path, settings: EegSettings) -> list[Path]:
     """Every file that reading a folder's recordings can touch."""
-    return sorted(
+    return [
         path
-        for path in folder.rglob("*")
+        for path in session_files(folder)
         if path.name.lower().endswith(SUFFIXES + SIDECARS)
-        and path.is_file()
-        # macOS leaves a hidden twin of each file on a memory stick.
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
         and not _MNE_RESULT.search(path.name)
         and not any(fnmatchcase(path.name.lower(), skip.lower()) for skip in settings.skip)
-    )
+    ]
 
 
 def _is_companion(path: Path) -> bool:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# Our codes fit seven lines. The lines above them often idle high, or tell the amplifier's state.
-LINES = 0x7F
+from tdlab.rig.markers.codes import LINES
+
 MAX_CODE = 999
 # The lines of one code settle within a sample of each other, or within this many seconds.
 SETTLING = 0.001

@@ -9,9 +9,10 @@ from typing import Any
 
 from tdlab.errors import TdlabError
 from tdlab.rig import lsl
-from tdlab.rig.display.photodiode import DARK_SECONDS, FLASH_CODE, LIT_SECONDS
+from tdlab.rig.display.photodiode import DARK_SECONDS, LIT_SECONDS
 from tdlab.rig.display.window import Display
 from tdlab.rig.input.keyboard import open_keyboard
+from tdlab.rig.markers.codes import FLASH_CODE
 from tdlab.rig.markers.outlets import Markers
 from tdlab.rig.markers.ttl import open_trigger
 from tdlab.rig.protocol import KeyPress, Recording

@@ -12,9 +12,9 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from tdlab.errors import TdlabError
 from tdlab.files import read_text, replace_text
+from tdlab.rig.markers.codes import FLASH_CODE
 from tdlab.rig.settings import RigSettings
 
-FLASH_CODE = 100
 LIT_SECONDS = 0.1
 DARK_SECONDS = (0.25, 0.35)
 # Where the light is looked for, around its marker. Stamps that come late make the lag negative.

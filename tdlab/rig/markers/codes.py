@@ -8,3 +8,7 @@ SESSION_CODES = {
     "block_start": 5,
     "block_end": 6,
 }
+# A flash for the photodiode.
+FLASH_CODE = 100
+# The highest code, and the mask of its lines.
+LINES = 0x7F

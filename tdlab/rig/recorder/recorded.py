@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tdlab.errors import TdlabError
 from tdlab.rig.markers.outlets import EVENTS
 from tdlab.store.journal import Event, readable_events
-from tdlab.store.session import Session
+from tdlab.store.session import Session, session_files
 
 if TYPE_CHECKING:
     from tdlab.store.xdf import Stream
@@ -18,8 +18,8 @@ def recorded_journal(session: Session) -> tuple[list[Event], list[str]]:
     """The events in all the session's XDF files, and why some files could not be read."""
     lines: list[str] = []
     unread = []
-    for path in sorted(session.folder.rglob("*.[xX][dD][fF]")):
-        if any(part.startswith(".") for part in path.relative_to(session.folder).parts):
+    for path in session_files(session.folder):
+        if path.suffix.lower() != ".xdf":
             continue
         try:
             status = path.stat()

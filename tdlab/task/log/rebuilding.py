@@ -1,4 +1,4 @@
-"""The letter task's events, rebuilt from trials.csv where the journal has lost them."""
+"""A task's events, rebuilt from trials.csv where the journal has lost them."""
 
 import math
 from collections import defaultdict
@@ -14,7 +14,9 @@ from tdlab.task.design import Design
 from tdlab.task.log.rerun import Rerun
 from tdlab.task.log.rows import Row, rows_of
 from tdlab.task.log.verification import derive_trial
-from tdlab.task.trials import MISSES, Fold, Trial
+from tdlab.task.stages import FEEDBACK
+from tdlab.task.task import Task
+from tdlab.task.trials import Fold, Trial
 
 # Seconds that a spreadsheet may take from an onset. Two attempts lie further apart.
 ROUNDING = 0.01
@@ -22,13 +24,13 @@ ROUNDING = 0.01
 
 def rebuild(session: Session, events: Sequence[Event]) -> Rebuilt:
     """A row is taken only where it fits into a hole in time, so one that was typed in is not."""
-    rows, unread = rows_of(session)
+    design = Design.of(session)
+    rows, unread = rows_of(design)
     rebuilt = Rebuilt([], [], unread)
-    known = _trials(events)
+    known = _trials(design, events)
     if rows.keys() <= known.keys():
         return rebuilt
-    design = Design.of(session)
-    rerun, order = Rerun(design), list(design.order())
+    rerun, order = Rerun(design), list(design.task.order())
     ends = {event.launch: event.time for event in events if event.name == "session_end"}
     logged = defaultdict(list)
     for event in events:
@@ -40,20 +42,20 @@ def rebuild(session: Session, events: Sequence[Event]) -> Rebuilt:
         if key in known:
             earliest = _end(ahead.pop())
             continue
-        latest = (ahead[-1].launch, ahead[-1].start_onset) if ahead else now
+        latest = (ahead[-1].launch, _onsets(ahead[-1])[0]) if ahead else now
         causes = []
         for row in rows.get(key, []):
             in_launch = row.onset < ends.get(row.launch, math.inf)
             if not (in_launch and earliest < (row.launch, row.onset) < latest):
                 continue
             try:
-                trial = row.trial()
+                trial = row.trial(design.task)
                 left = [e for e in logged[row.launch, *key] if e.time > row.onset - ROUNDING]
                 derived = derive_trial(trial, row.place, rerun)
             except TdlabError as error:
                 causes += [str(error)] if row.is_ours else []
             else:
-                rebuilt.events.extend(_lost_events(row, trial, derived, left))
+                rebuilt.events.extend(_lost_events(design.task, row, trial, derived, left))
                 earliest = _end(trial)
                 break
         else:
@@ -61,44 +63,49 @@ def rebuild(session: Session, events: Sequence[Event]) -> Rebuilt:
     return rebuilt
 
 
-def without_broken_trials(events: Sequence[Event]) -> list[Event]:
+def without_broken_trials(session: Session, events: Sequence[Event]) -> list[Event]:
     """A trial's last event goes if an earlier one is lost; it then counts as interrupted."""
-    return [event for event, _ in _folded(events)]
+    return [event for event, _ in _folded(Design.of(session), events)]
 
 
 def finished(session: Session, events: Sequence[Event]) -> list[Play]:
-    ends = [event for event in events if event.block and event.name in ("feedback", *MISSES)]
+    endings = Design.of(session).task.endings
+    ends = [event for event in events if event.block and event.name in endings]
     return [(event.launch, _name(event.block, event.trial)) for event in ends]
 
 
 def finished_earlier(session: Session, events: Sequence[Event]) -> list[Play]:
     """Rows that begin after all that the journal has of their launch, and that it has later."""
-    known, rerun = _trials(events), Rerun(Design.of(session))
+    design = Design.of(session)
+    known, rerun = _trials(design, events), Rerun(design)
     last = {trial.launch: _end(trial) for trial in known.values()}
     last |= {e.launch: (e.launch, math.inf) for e in events if e.name == "session_end"}
     plays = []
-    for key, rows in rows_of(session)[0].items():
+    for key, rows in rows_of(design)[0].items():
         for row in rows if key in known else []:
             is_lost = (row.launch, row.onset) > last.get(row.launch, (1, -math.inf))
-            is_other = abs(row.onset - (known[key].start_onset or 0)) > ROUNDING
+            is_other = abs(row.onset - _onsets(known[key])[0]) > ROUNDING
             if is_lost and is_other and row.launch < known[key].launch:
                 with suppress(TdlabError):
-                    derive_trial(row.trial(), row.place, rerun)
+                    derive_trial(row.trial(design.task), row.place, rerun)
                     plays.append((row.launch, _name(*key)))
     return plays
 
 
 def _lost_events(
-    row: Row, trial: Trial, derived: Sequence[Event], left: Sequence[Event]
+    task: Task, row: Row, trial: Trial, derived: Sequence[Event], left: Sequence[Event]
 ) -> Iterator[Event]:
     """The `derived` events that are not `left`, with all that the row says of their times."""
     kept = {event.name: event for event in left}
-    rts = {"start_choice": trial.start_rt, "second_choice": trial.second_rt}
-    onsets = {"start_pair": row.onset, "cue": trial.cue_onset, "feedback": trial.feedback_onset}
-    if choice := kept.get("second_choice"):
-        onsets["second_pair"] = choice.time - choice.fields["rt"]
+    rts = {stage.choice: trial.cells[stage.column("rt")] for stage in task.stages}
+    onsets = {stage.cue or stage.shown: trial.cells[stage.onset] for stage in task.stages}
+    onsets[FEEDBACK] = trial.feedback_onset
+    for stage in task.stages[1:]:
+        if choice := kept.get(stage.choice):
+            onsets[stage.shown] = choice.time - choice.fields["rt"]
     time, is_measured = -math.inf, True
-    for before, event in zip([derived[0], *derived], derived, strict=False):
+    for place, event in enumerate(derived):
+        before, later = derived[max(place - 1, 0)], derived[place + 1 :]
         if event.name in kept:
             time, is_measured = kept[event.name].time, kept[event.name].is_measured
             continue
@@ -110,7 +117,7 @@ def _lost_events(
         else:
             # The table has no column for it, so it stands where it was planned.
             time, is_measured = time + event.time - before.time, False
-        time = min(time, trial.feedback_onset or math.inf)
+        time = min([time, *(onsets[e.name] for e in later if onsets.get(e.name) is not None)])
         if event is derived[-1]:
             # The table has only the trial's sum.
             fields["dropped"] = trial.dropped_frames - sum(e.fields.get("dropped", 0) for e in left)
@@ -118,20 +125,25 @@ def _lost_events(
         yield lost.rebuilt_from(row.table.path.name, is_measured)
 
 
-def _folded(events: Sequence[Event]) -> Iterator[tuple[Event, Trial | None]]:
+def _folded(design: Design, events: Sequence[Event]) -> Iterator[tuple[Event, Trial | None]]:
     """Each event with the trial that it ends, but for the ends of broken trials."""
-    fold = Fold()
+    fold = Fold(design)
     for event in events:
         with suppress(TdlabError):
             yield event, fold.add(event)
 
 
-def _trials(events: Sequence[Event]) -> dict[tuple[int, int], Trial]:
-    return {(trial.block, trial.trial): trial for _, trial in _folded(events) if trial}
+def _trials(design: Design, events: Sequence[Event]) -> dict[tuple[int, int], Trial]:
+    return {trial.place: trial for _, trial in _folded(design, events) if trial}
 
 
 def _end(trial: Trial) -> tuple[int, float]:
-    return trial.launch, trial.feedback_onset or trial.cue_onset or trial.start_onset or 0.0
+    return trial.launch, _onsets(trial)[-1]
+
+
+def _onsets(trial: Trial) -> list[float]:
+    times = (cell for column, cell in trial.cells.items() if column.split("_")[-1] == "onset")
+    return [time for time in times if isinstance(time, float)]
 
 
 def _name(block: int, trial: int) -> str:

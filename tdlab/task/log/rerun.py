@@ -10,6 +10,7 @@ from tdlab.store.journal import Event
 from tdlab.task.design import Design
 from tdlab.task.play.screens import Screens
 from tdlab.task.play.trial import Attempt, play_trial
+from tdlab.task.stages import Stage
 from tdlab.task.trials import Trial
 
 
@@ -24,40 +25,38 @@ class _LoggedChoices:
         self.events.append(event)
 
     def respond(self, names: Collection[str]) -> tuple[str, float] | None:
-        return self.presses.pop(0)
+        press = self.presses.pop(0)
+        # A wrong log may have a position that the state lacks. Comparing it will show that.
+        return press if press is None or press[0] in names else (next(iter(names)), press[1])
 
 
 class Rerun:
     """Plays logged trials again, through the real trial code on the virtual rig."""
 
     def __init__(self, design: Design) -> None:
-        self._design = design
+        self.design = design
         self._screens = Screens(design)
         self._player = _LoggedChoices()
         self._rig = VirtualRig(self._player)
-        self._host = Host(self._rig, design.settings.keys, self._screens.wording)
+        self._host = Host(self._rig, design.task.settings.keys, self._screens.wording)
         self._due = self._rig.now()
 
     def events(self, logged: Trial) -> list[Event]:
-        """The events that follow from the seed and the sides that were chosen."""
-        plan = self._design.plan(logged.block, logged.trial)
-        self._player.presses = [
-            self._press(logged.start_letter, logged.start_left, logged.start_rt),
-            self._press(logged.second_letter, logged.second_left, logged.second_rt),
-        ]
+        """The events that follow from the seed and the positions that were chosen."""
+        schedule = self.design.schedule(*logged.place)
+        self._player.presses = [self._press(logged, stage) for stage in self.design.task.stages]
         self._player.events.clear()
-        attempt = Attempt(self._host, self._screens, plan, self._rig.show(FIXATION, self._due))
-        play_trial(attempt, plan)
+        attempt = Attempt(self._host, self._screens, schedule, self._rig.show(FIXATION, self._due))
+        play_trial(attempt, schedule)
         self._due = attempt.due
         return self._player.events.copy()
 
-    def _press(
-        self, letter: str | None, left: str | None, rt: float | None
-    ) -> tuple[str, float] | None:
-        keys, deadline = self._design.settings.keys, self._design.settings.timing.deadline
-        if letter is None and deadline:
+    def _press(self, logged: Trial, stage: Stage) -> tuple[str, float] | None:
+        task, cells = self.design.task, logged.cells
+        deadline, chosen = task.settings.timing.deadline, cells[stage.stimulus]
+        if chosen is None and deadline:
             return None
-        in_time = min(rt or 0.0, 0.99 * deadline or math.inf)
-        return (
-            keys.left if str(letter).casefold() == str(left).casefold() else keys.right
-        ), in_time
+        shown = {str(cells[stage.column(at)]).casefold(): at for at in reversed(stage.positions)}
+        position = shown.get(str(chosen).casefold(), "right")
+        in_time = min(cells[stage.column("rt")] or 0.0, 0.99 * deadline or math.inf)
+        return task.response_keys[position], in_time

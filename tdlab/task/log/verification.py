@@ -1,7 +1,7 @@
 """The proof that a log follows from its session's seed and the choices made."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from tdlab.errors import TdlabError
@@ -9,12 +9,8 @@ from tdlab.store.journal import JOURNAL, Event
 from tdlab.store.session import Session
 from tdlab.task.design import Design
 from tdlab.task.log.rerun import Rerun
-from tdlab.task.table import TABLE, read_trials
-from tdlab.task.trials import COLUMNS, Trial, fold
-
-# What the rig measured, which the seed and the choices do not decide.
-MEASURED = ("launch", "_rt", "_onset", "dropped_frames")
-DECIDED = [column for column in COLUMNS if not column.endswith(MEASURED)]
+from tdlab.task.table import TABLE, tabled_trials, times_of
+from tdlab.task.trials import Trial, fold
 
 
 class Log(NamedTuple):
@@ -29,18 +25,18 @@ def verify(session: Session) -> str:
     design, journal, table = Design.of(session), session.folder / JOURNAL, session.folder / TABLE
     logs = {}
     if journal.exists() or not table.exists():
-        trials = fold(session.events())
-        seqs = [trial.events["start_pair"].seq for trial in trials]
+        trials = fold(design, session.events())
+        seqs = [trial.events[design.task.stages[0].shown].seq for trial in trials]
         logs[JOURNAL] = Log(trials, [f"{journal}, from seq {seq}" for seq in seqs])
     if table.exists():
-        trials, rows = read_trials(table, session.info.participant)
+        trials, rows = tabled_trials(table, design)
         logs[TABLE] = Log(trials, [f"{table}, row {row}" for row in rows])
     first, *copies = logs.values()
     _derive(first, design)
     for copy in copies:
         _check_order(copy, design)
         for trial, truth, place in zip(copy.trials, first.trials, copy.places, strict=False):
-            _compare(trial, truth, COLUMNS, place, "the journal has")
+            _compare(trial, truth, (), place, "the journal has")
         if len(copy.trials) != len(first.trials):
             raise TdlabError(
                 f"{table} has {len(copy.trials)} trials, but the journal has {len(first.trials)}. "
@@ -57,7 +53,9 @@ def verify(session: Session) -> str:
 def derive_trial(trial: Trial, place: str, rerun: Rerun) -> list[Event]:
     """The events that follow from the seed and its choices. Raises TdlabError if it differs."""
     events = rerun.events(trial)
-    _compare(trial, fold(events)[0], DECIDED, place, "the seed and the choices give")
+    # What the rig measured, the seed and the choices do not decide.
+    measured = {"launch", "dropped_frames", *times_of(rerun.design.task)}
+    _compare(trial, fold(rerun.design, events)[0], measured, place, "the seed and the choices give")
     for logged, derived in zip(trial.events.values(), events, strict=False):
         if logged.code != derived.code:
             cause = f"{logged.name} has code {logged.code}, not {derived.code}"
@@ -73,18 +71,18 @@ def _derive(log: Log, design: Design) -> None:
 
 
 def _check_order(log: Log, design: Design) -> None:
-    order = ((block, trial) for block, trial in design.order() if block)
+    order = ((block, trial) for block, trial in design.task.order() if block)
     for trial, place in zip(*log, strict=True):
         due = next(order, None)
-        if (trial.block, trial.trial) != due:
+        if trial.place != due:
             expected = f"block {due[0]}, trial {due[1]}" if due else "the end"
             raise _differs(trial, place, f"{expected} should stand here")
 
 
-def _compare(trial: Trial, truth: Trial, columns: Sequence[str], place: str, source: str) -> None:
-    for column in columns:
-        logged, true = getattr(trial, column), getattr(truth, column)
-        if logged != true and not _same(logged, true):
+def _compare(trial: Trial, truth: Trial, but: Collection[str], place: str, source: str) -> None:
+    for column, logged in trial.cells.items():
+        true = truth.cells[column]
+        if logged != true and column not in but and not _same(logged, true):
             logged, true = ("empty" if cell is None else cell for cell in (logged, true))
             raise _differs(trial, place, f"{column} is {logged}, but {source} {true}")
 

@@ -12,7 +12,7 @@ from tdlab.task.play.tally import Tally
 from tdlab.task.play.trial import Attempt, play_trial
 
 
-class LetterSession:
+class Blocks:
     """Plays the trials that `tally` has not counted yet. `between_trials` may take some time."""
 
     def __init__(
@@ -23,12 +23,12 @@ class LetterSession:
         between_trials: Callable[[], None] = lambda: None,
     ) -> None:
         self._rig = rig
-        self._design = design
+        self._design, self._task = design, design.task
         self._tally = tally
         self._between_trials = between_trials
         self._screens = Screens(design)
         self._say = self._screens.wording.screen
-        self._keys = design.settings.keys
+        self._keys = design.task.settings.keys
         self._host = Host(rig, self._keys, self._screens.wording)
 
     def play(self, uid: str) -> None:
@@ -36,18 +36,18 @@ class LetterSession:
         host, keys, done = self._host, self._keys, self._tally.played
         self._rig.prepare(self._screens.timed())
         self._rig.prove(self._screens.timed(), self._screens.wording.characters())
-        host.check_keys((keys.left, keys.right, keys.advance))
+        host.check_keys((*self._task.response_keys.values(), keys.advance))
         with host.session(uid):
             welcome_back = [self._say("resumed", points=self._tally.points)]
             for page in welcome_back if done else self._screens.wording.pages():
                 host.tell(page)
             fixation = None
-            for block, trial in islice(self._design.order(), done, None):
+            for block, trial in islice(self._task.order(), done, None):
                 if trial == 1:
                     self._begin_block(block)
                     fixation = None
                 fixation = self._play(block, trial, fixation)
-                if block and trial == self._design.trials_in(block):
+                if block and trial == self._task.trials_in(block):
                     host.announce("block_end", block)
                 if self._is_rest_due(block, trial):
                     self._rest(block, trial)
@@ -55,7 +55,7 @@ class LetterSession:
         host.close(self._say("closing", points=self._tally.points))
 
     def _begin_block(self, block: int) -> None:
-        blocks = self._design.settings.task.blocks
+        blocks = self._task.settings.task.blocks
         self._host.tell(self._say("block" if block else "practice", block=block, blocks=blocks))
         if block:
             self._clear_to_go(block, 1)
@@ -63,14 +63,14 @@ class LetterSession:
 
     def _play(self, block: int, trial: int, fixation: Onset | None) -> Onset:
         """Play a trial to its end, and return the onset of the fixation that follows it."""
-        plan = self._design.plan(block, trial)
+        schedule = self._design.schedule(block, trial)
         while True:
             try:
                 if not self._clear_to_go(block, trial) or fixation is None:
                     fixation = self._rig.show(FIXATION)
-                attempt = Attempt(self._host, self._screens, plan, fixation)
+                attempt = Attempt(self._host, self._screens, schedule, fixation)
                 with self._rig.needing_focus():
-                    play_trial(attempt, plan)
+                    play_trial(attempt, schedule)
                 break
             except FocusLost as lost:
                 # Another window may hide the stimuli, and an answer would go to it.
@@ -103,14 +103,14 @@ class LetterSession:
             undisturbed = False
 
     def _is_rest_due(self, block: int, trial: int) -> bool:
-        task = self._design.settings.task
+        length = self._task.settings.task
         if not block:
             return False
-        if trial == task.trials_per_block:
-            return block < task.blocks
-        return task.break_every > 0 and trial % task.break_every == 0
+        if trial == length.trials_per_block:
+            return block < length.blocks
+        return length.break_every > 0 and trial % length.break_every == 0
 
     def _rest(self, block: int, trial: int) -> None:
-        tally, total = self._tally, self._design.settings.task.trials
+        tally, total = self._tally, self._task.settings.task.trials
         with self._host.paused("break", block, trial):
             self._host.tell(self._say("rest", points=tally.points, done=tally.done, total=total))

@@ -1,4 +1,4 @@
-"""One launch of a letter session: the trial loop, joined to its files, on a real or virtual rig."""
+"""One launch of a session: the trial loop, joined to its files, on a real or virtual rig."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,68 +15,67 @@ from tdlab.store.journal import JOURNAL, Event
 from tdlab.store.session import Session
 from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
-from tdlab.task.play.blocks import LetterSession
-from tdlab.task.play.player import Chooser, LetterPlayer
+from tdlab.task.play.blocks import Blocks
+from tdlab.task.play.player import Chooser, Participant
 from tdlab.task.play.tally import Tally
-from tdlab.task.settings import LetterSettings
 from tdlab.task.table import TrialTable
+from tdlab.task.task import Task
 from tdlab.task.trials import Fold, fold
 
 
-def run_session(session: Session, settings: LetterSettings, chooser: Chooser | None = None) -> None:
+def run_session(session: Session, task: Task, chooser: Chooser | None = None) -> None:
     """Play what is left of a session in a real window, until it ends or is quit."""
     from tdlab.rig.live import live_rig
     from tdlab.task.play.monitor import monitoring
 
-    design = replace(Design.of(session), settings=settings)
-    player = LetterPlayer(design, chooser) if chooser else None
+    design = replace(Design.of(session), task=task)
+    player = Participant(design, chooser) if chooser else None
     with (
         suppress(Quit, KeyboardInterrupt),
-        live_rig(session, settings, player) as rig,
-        monitoring(session, design, rig) as monitor,
+        live_rig(session, task.settings, player) as rig,
+        monitoring(design, rig) as monitor,
     ):
-        play(rig, session, design, monitor)
+        play(rig, design, monitor)
 
 
 def simulate_session(
-    data: Path,
+    data: Path | str,
     participant: str,
-    settings: LetterSettings,
+    task: Task,
     seed: int,
     chooser: Chooser,
     slot: int | None = None,
     about: dict[str, Any] | None = None,
 ) -> Session:
     """Let a learner play a whole session on the virtual rig, and write its folder."""
-    session = enrol(data, participant, settings, seed=seed, slot=slot, simulated=True, about=about)
+    session = enrol(data, participant, task, seed=seed, slot=slot, simulated=True, about=about)
     design = Design.of(session)
-    with virtual_rig(session, LetterPlayer(design, chooser)) as rig:
-        play(rig, session, design)
+    with virtual_rig(session, Participant(design, chooser)) as rig:
+        play(rig, design)
     return session
 
 
-def catch_up(session: Session, design: Design) -> tuple[Tally, TrialTable]:
+def catch_up(design: Design) -> tuple[Tally, TrialTable]:
     """Count the trials in the journal, and bring trials.csv level with it."""
-    trials = fold(session.events(), practice=True)
-    tally, places = Tally(), {key: place for place, key in enumerate(design.order())}
+    trials = fold(design, design.session.events(), practice=True)
+    tally = Tally(design.task)
+    places = {key: place for place, key in enumerate(design.task.order())}
     for trial in trials:
-        place = places.get((trial.block, trial.trial), -1)
+        place = places.get(trial.place, -1)
         if place < tally.played:
             raise TdlabError(
-                f"{session.folder / JOURNAL}: block {trial.block}, trial {trial.trial} is out of "
-                "order. Lines before it are doubled or moved."
+                f"{design.session.folder / JOURNAL}: block {trial.block}, trial {trial.trial} "
+                "is out of order. Lines before it are doubled or moved."
             )
         # What came before it was played, even if no copy holds it: the practice is in no table.
         tally.played = place
         tally.add(trial)
-    return tally, TrialTable(session, [trial for trial in trials if trial.block])
+    return tally, TrialTable(design, [trial for trial in trials if trial.block])
 
 
-def play(
-    rig: Rig, session: Session, design: Design, monitor: Callable[[Tally], None] | None = None
-) -> None:
-    tally, table = catch_up(session, design)
-    folding = Fold()
+def play(rig: Rig, design: Design, monitor: Callable[[Tally], None] | None = None) -> None:
+    tally, table = catch_up(design)
+    folding = Fold(design)
 
     def log(event: Event) -> None:
         if trial := folding.add(event):
@@ -91,7 +90,7 @@ def play(
 
     rig.listeners.append(log)
     try:
-        LetterSession(rig, design, tally, between_trials).play(session.info.uid)
+        Blocks(rig, design, tally, between_trials).play(design.session.info.uid)
     finally:
         if not table.write():
             say(f"{table.path} could not be written. --resume writes it from the journal.")

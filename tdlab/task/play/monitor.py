@@ -8,34 +8,18 @@ from rich.live import Live
 
 from tdlab.rig.protocol import Rig
 from tdlab.rig.terminal import facts, title
-from tdlab.store.session import Session
-from tdlab.task.codes import CONTRASTS
 from tdlab.task.design import Design
 from tdlab.task.play.tally import Tally
 
 REDRAW_SECONDS = 0.5
 TRIALS_PER_LOG_LINE = 50
 BAR_WIDTH = 24
-CELLS = {
-    "unexpected": ("losses", "wins"),
-    "expected": ("losses", "wins"),
-    "cue": ("negative", "positive"),
-}
-
-
-def frn_cells(tally: Tally) -> dict[str, str]:
-    return {
-        f"FRN {contrast}": ", ".join(
-            f"{cell} {tally.codes[code]}" for code, cell in zip(pair, CELLS[contrast], strict=True)
-        )
-        for contrast, pair in CONTRASTS.items()
-    }
 
 
 class Monitor:
-    def __init__(self, session: Session, design: Design, rig: Rig, live: Live) -> None:
-        self._title = title(session)
-        self._total = design.settings.task.trials
+    def __init__(self, design: Design, rig: Rig, live: Live) -> None:
+        self._title = title(design.session)
+        self._total = design.task.settings.task.trials
         self._rig = rig
         self._live = live
         self._first: tuple[float, int] | None = None
@@ -61,14 +45,13 @@ class Monitor:
             progress += f", about {pace * (self._total - tally.done) / 60:.0f} min left"
         return {
             "Trials": progress,
-            "Accuracy": tally.accuracy(),
-            **frn_cells(tally),
+            **tally.lines(),
             "Dropped frames": str(tally.dropped_frames),
             **self._rig.status(),
         }
 
 
 @contextmanager
-def monitoring(session: Session, design: Design, rig: Rig) -> Iterator[Callable[[Tally], None]]:
+def monitoring(design: Design, rig: Rig) -> Iterator[Callable[[Tally], None]]:
     with Live(console=Console(), auto_refresh=False, transient=True) as live:
-        yield Monitor(session, design, rig, live)
+        yield Monitor(design, rig, live)

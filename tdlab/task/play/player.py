@@ -1,57 +1,57 @@
-"""A simulated participant's hands: from what a learner decides to the keys it presses."""
+"""The key presses of a simulated participant."""
 
 from collections.abc import Collection
 from typing import Protocol
 
 from tdlab.store.journal import Event
 from tdlab.task.design import Design
+from tdlab.task.stages import Stage
+from tdlab.task.states import State
 from tdlab.task.trials import Fold, Trial
 
 READING_SECONDS = 0.3
 
 
 class Chooser(Protocol):
-    """A learner. It knows a pair's letters as "the correct one" and "the other", as models do."""
+    """A learner. It knows states and options by their names, as models do."""
 
     def new_block(self) -> None: ...
 
-    def choose(self, stage: str, positive_cue: bool | None) -> tuple[bool, float]:
-        """At the "start" or "second" pair: whether it takes the correct letter, and its RT."""
+    def choose(self, stage: Stage, state: State) -> tuple[str, float]:
+        """The name of the option that it takes, and its RT."""
 
     def learn(self, trial: Trial) -> None:
         """Called for each complete trial, practice (block 0) included."""
 
 
-class LetterPlayer:
+class Participant:
     def __init__(self, design: Design, chooser: Chooser) -> None:
-        self._design = design
+        self._design, self._task = design, design.task
         self._chooser = chooser
-        self._keys = design.settings.keys
-        self._fold = Fold()
+        self._fold = Fold(design)
+        self._stages = {stage.shown: stage for stage in design.task.stages}
         self._block: int | None = None
-        self._positive = False
-        self._pair: Event | None = None
+        self._state = design.task.start
+        self._offered: Event | None = None
 
     def observe(self, event: Event) -> None:
-        self._pair = event if event.name.endswith("_pair") else None
-        if event.name == "start_pair" and event.block != self._block:
-            self._block = event.block
-            self._chooser.new_block()
-        elif event.name == "cue":
-            self._positive = event.fields["cue"] == "positive"
-        if (trial := self._fold.add(event)) and trial.status == "complete":
+        self._offered = event if event.name in self._stages else None
+        if event.name == self._task.stages[0].shown:
+            self._state = self._task.start
+            if event.block != self._block:
+                self._block = event.block
+                self._chooser.new_block()
+        elif "shape" in event.fields:
+            self._state = self._task.states[event.fields[event.name]]
+        if (trial := self._fold.add(event)) and trial.is_complete:
             self._chooser.learn(trial)
 
     def respond(self, names: Collection[str]) -> tuple[str, float] | None:
-        keys = self._keys
-        if self._pair is None:
+        keys, offered = self._task.settings.keys, self._offered
+        if offered is None:
             asked = [name for name in names if name not in (keys.pause, keys.quit)]
             return (asked[0], READING_SECONDS) if asked else None
-        plan = self._design.mappings[self._pair.block]
-        if self._pair.name == "start_pair":
-            letter = plan.correct_start
-            correct, rt = self._chooser.choose("start", None)
-        else:
-            letter = plan.positive_letter if self._positive else plan.negative_letter
-            correct, rt = self._chooser.choose("second", self._positive)
-        return (keys.left if (self._pair.fields["left"] == letter) == correct else keys.right), rt
+        option, rt = self._chooser.choose(self._stages[offered.name], self._state)
+        letter = self._design.dealt[offered.block].options[option]
+        by_position = self._task.response_keys.items()
+        return next(key for at, key in by_position if offered.fields.get(at) == letter), rt

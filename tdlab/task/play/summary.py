@@ -1,43 +1,43 @@
 """What a session came to: accuracy and timing."""
 
+from collections.abc import Sequence
 from statistics import median
 
 from tdlab.rig.faults import faults_in, summarise_rig
 from tdlab.store.session import Session
 from tdlab.task.design import Design
-from tdlab.task.play.monitor import frn_cells
 from tdlab.task.play.tally import Tally
-from tdlab.task.trials import fold
-
-
-def is_finished(session: Session) -> bool:
-    return len(fold(session.events())) == Design.of(session).settings.task.trials
+from tdlab.task.task import Task
+from tdlab.task.trials import Trial, fold
 
 
 def summarise(session: Session) -> dict[str, str]:
     """Labelled lines, for the end of a launch."""
-    settings, launch = Design.of(session).settings, session.info.launches[-1]
-    journal = session.events()
-    trials, tally = fold(journal), Tally()
+    design, journal, launch = Design.of(session), session.events(), session.info.launches[-1]
+    task, trials, tally = design.task, fold(design, journal), Tally(design.task)
     for trial in trials:
         tally.add(trial)
     lines = {
-        "Trials": f"{tally.done} of {settings.task.trials}, {tally.missed} missed",
+        "Trials": f"{tally.done} of {task.settings.task.trials}, {tally.missed} missed",
         "Points": str(tally.points),
-        "Accuracy": tally.accuracy(),
-        **frn_cells(tally),
+        **tally.lines(),
     }
-    if complete := [trial.events for trial in trials if trial.status == "complete"]:
-        start, second = (
-            1000 * median(events[name].fields["rt"] for events in complete)
-            for name in ("start_choice", "second_choice")
+    complete = [trial for trial in trials if trial.is_complete]
+    medians = [
+        f"{f'{stage.name} ' if stage.prefix else ''}{1000 * median(rts):.0f} ms"
+        for stage in task.stages
+        if (
+            rts := [
+                t.events[stage.choice].fields["rt"] for t in complete if stage.choice in t.events
+            ]
         )
-        lines["Median RT"] = f"start {start:.0f} ms, second {second:.0f} ms"
-    timed = [events for events in complete if events["second_pair"].is_measured]
-    if cues := [1000 * (events["second_pair"].time - events["cue"].time) for events in timed]:
+    ]
+    if medians:
+        lines["Median RT"] = ", ".join(medians)
+    if cues := [1000 * seconds for seconds in cue_durations(task, complete)]:
         lines["Cue duration"] = (
             f"median {median(cues):.1f} ms, from {min(cues):.1f} to {max(cues):.1f} "
-            f"(planned {1000 * settings.timing.cue:.0f})"
+            f"(planned {1000 * task.settings.timing.cue:.0f})"
         )
     return lines | {
         "Dropped frames": str(tally.dropped_frames),
@@ -46,3 +46,13 @@ def summarise(session: Session) -> dict[str, str]:
         "Keyboard": launch.keyboard,
         "Saved in": str(session.folder),
     }
+
+
+def cue_durations(task: Task, trials: Sequence[Trial]) -> list[float]:
+    """In seconds, wherever they were measured."""
+    return [
+        trial.events[stage.shown].time - trial.events[stage.cue].time
+        for trial in trials
+        for stage in task.stages[1:]
+        if stage.cue in trial.events and trial.events[stage.shown].is_measured
+    ]

@@ -11,7 +11,7 @@ from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import play
 from tdlab.task.play.player import LetterPlayer
 from tdlab.task.play.summary import summarise
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 DEAD = "30 of 32 channels are saturated."
 MENDED_AFTER = 60
@@ -53,7 +53,7 @@ class Room(LetterPlayer):
 
 
 def played(data, *happenings, recording=lambda room: None, **options):
-    settings = settings_with(task={"blocks": 1, "trials_per_block": 8})
+    settings = task_with(task={"blocks": 1, "trials_per_block": 8})
     session = enrol(data, "01", settings, seed=3)
     room = Room(Design.of(session), *happenings, **options)
     with virtual_rig(session, room) as rig:

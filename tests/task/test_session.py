@@ -20,7 +20,7 @@ from tdlab.task.play.launch import play, simulate_session
 from tdlab.task.play.player import LetterPlayer
 from tdlab.task.table import HEADER
 from tdlab.task.trials import fold
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 
 def rows(session):
@@ -59,7 +59,7 @@ def launch(session, at=None, keys=(), prepare=lambda rig: None):
 
 @pytest.fixture
 def fresh(tmp_path):
-    return enrol(tmp_path, "01", settings_with(), seed=3)
+    return enrol(tmp_path, "01", task_with(), seed=3)
 
 
 def test_practice_is_marked_apart_and_kept_out_of_the_table(session):
@@ -90,7 +90,7 @@ def test_screens_last_as_set_to_the_frame(session):
 
 
 def test_a_choice_past_the_deadline_is_a_missed_row(tmp_path):
-    session = simulate_session(tmp_path, "1", settings_with(timing={"deadline": 0.7}), 1, Guesser())
+    session = simulate_session(tmp_path, "1", task_with(timing={"deadline": 0.7}), 1, Guesser())
     missed = [row for row in rows(session) if row["status"] == "missed"]
     assert {row["cue"] == "" for row in missed} == {True, False}
     assert all(row["reward"] == row["second_correct"] == "" for row in missed)
@@ -118,7 +118,7 @@ def test_a_confirmed_escape_keeps_each_finished_trial_under_the_same_header(fres
 @settings(max_examples=40)
 @given(cuts=st.lists(st.floats(0, 1), min_size=1, max_size=3))
 def test_a_journal_cut_at_any_byte_resumes_to_the_same_session(tmp_path_factory, cuts):
-    session = launch(enrol(tmp_path_factory.mktemp("data"), "01", settings_with(), seed=3))
+    session = launch(enrol(tmp_path_factory.mktemp("data"), "01", task_with(), seed=3))
     whole, journal = outcomes(session), session.folder / "events.jsonl"
     for cut in cuts:
         text = journal.read_bytes()

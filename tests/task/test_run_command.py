@@ -7,7 +7,7 @@ from tdlab.session.departures import departures
 from tdlab.store.participants import held
 from tdlab.store.study import open_study
 from tdlab.task.enrolment import enrol, resumed_settings
-from tests.letters.people import settings_with
+from tests.people import task_with
 
 
 def refusal(*arguments):
@@ -18,7 +18,7 @@ def refusal(*arguments):
 
 @pytest.mark.parametrize("typed", ["P07", "sub-P07", "p07", "SUB-p07", " P07 ", "P-07"])
 def test_a_used_id_is_refused_however_it_is_typed(tmp_path, typed):
-    before = (enrol(tmp_path, "P07", settings_with()).folder / "session.json").read_bytes()
+    before = (enrol(tmp_path, "P07", task_with()).folder / "session.json").read_bytes()
     assert "is used already" in refusal("run", "--participant", typed, "--data", tmp_path)
     assert (tmp_path / "sub-P07" / "session.json").read_bytes() == before
 
@@ -49,15 +49,13 @@ def test_a_resume_under_a_changed_task_is_refused_but_a_changed_rig_is_not(sessi
     arguments = ["--participant", "07", "--resume", "--data", session.folder.parent]
     said = refusal("run", *arguments, "--config", config)
     assert "task.trials_per_block was 12 and is 13" in said
-    assert resumed_settings(session, settings_with(ttl={"port": "COM4"})).ttl.port == "COM4"
+    assert resumed_settings(session, task_with(ttl={"port": "COM4"})).ttl.port == "COM4"
     assert resumed_settings(session, None).task.trials_per_block == 12
 
 
 def test_a_task_that_differs_from_the_last_persons_is_noticed(session):
     def departures_of(name, **tables):
-        return departures(
-            enrol(session.folder.parent, name, settings_with(**tables), simulated=True)
-        )
+        return departures(enrol(session.folder.parent, name, task_with(**tables), simulated=True))
 
     assert departures_of("08") == []
     assert departures_of("09", timing={"cue": 0.5}) == ["timing.cue was 1.0 and is 0.5"]
@@ -82,7 +80,7 @@ def test_a_rig_that_does_not_open_gives_the_id_back(tmp_path):
 
 def test_slots_are_dealt_in_order_and_an_exclusion_frees_one(tmp_path, capsys):
     def slot_of(name, **options):
-        return enrol(tmp_path, name, settings_with(), **options).info.slot
+        return enrol(tmp_path, name, task_with(), **options).info.slot
 
     assert [slot_of(str(number)) for number in range(1, 5)] == [1, 2, 3, 4]
     assert slot_of("pilot", pilot=True) is None

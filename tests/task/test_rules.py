@@ -7,7 +7,7 @@ from tdlab.task.counterbalancing import SLOTS, factors, mappings
 from tdlab.task.play.launch import simulate_session
 from tdlab.task.stimuli import load_stimuli
 from tdlab.task.trials import fold
-from tests.letters.people import Guesser, settings_with
+from tests.people import Guesser, task_with
 
 
 def share(trials, outcome, **given):
@@ -16,7 +16,7 @@ def share(trials, outcome, **given):
 
 
 def test_outcomes_follow_the_papers_table_and_codes_say_what_happened(tmp_path):
-    settings = settings_with(task={"trials_per_block": 3000})
+    settings = task_with(task={"trials_per_block": 3000})
     trials = fold(simulate_session(tmp_path, "1", settings, 1, Guesser()).events())
     positive, win = (lambda t: t.cue == "positive"), (lambda t: t.reward)
     assert share(trials, positive, start_correct=1) == pytest.approx(0.5, abs=0.03)
@@ -49,7 +49,7 @@ def test_draws_depend_on_seed_block_and_trial_alone(seed, block, trial):
 
 
 def test_the_slots_differ_and_stay_balanced_after_any_number_of_people():
-    letters = load_stimuli(settings_with()).letters
+    letters = load_stimuli(task_with()).letters
     slots = range(1, SLOTS + 1)
     assert len({tuple(mappings(letters, 2, slot)[1:]) for slot in slots}) == SLOTS
     for people in slots:
