@@ -14,7 +14,7 @@ from tdlab.analysis.eeg.trials import place_trials
 
 # The recordings of known timing are the tests' own.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.eeg.amplifiers import Amplifier, play_session, record_by_ttl, write_xdf
+from tests.analysis.eeg.amplifiers import Amplifier, play_session, record_by_ttl, write_xdf
 
 RUNS = 200
 TRIALS = 60  # in each of two blocks: ten minutes

@@ -39,7 +39,7 @@ from tdlab.task.play.player import LetterPlayer
 from tdlab.task.trials import fold
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.eeg.amplifiers import header
+from tests.analysis.eeg.amplifiers import header
 from tests.people import Guesser, task_with
 
 FAULTS = (

@@ -23,7 +23,7 @@ from tdlab.store.xdf.writer import XdfWriter
 
 # The recordings of known timing are the tests' own.
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from tests.eeg.amplifiers import (
+from tests.analysis.eeg.amplifiers import (
     Amplifier,
     channels,
     header,

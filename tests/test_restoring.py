@@ -32,7 +32,7 @@ from tdlab.task.play.player import LetterPlayer
 from tdlab.task.play.summary import summarise
 from tdlab.task.trials import fold
 from tests.affect import scanning
-from tests.eeg.amplifiers import Amplifier, find, play_session, record_by_ttl, write_xdf
+from tests.analysis.eeg.amplifiers import Amplifier, find, play_session, record_by_ttl, write_xdf
 from tests.people import Guesser, task_with
 
 DAMAGES = {

@@ -14,7 +14,7 @@ from tdlab.rig.display import photodiode
 from tdlab.rig.display.photodiode import Lag, Light, measure_lag, store_lag, stored_lag
 from tdlab.rig.display.xvfb import xvfb
 from tdlab.rig.markers.codes import FLASH_CODE
-from tests.eeg.amplifiers import reading
+from tests.analysis.eeg.amplifiers import reading
 from tests.rig.bench import rig_settings, ttl_settings
 from tests.rig.sender import ROOT
 

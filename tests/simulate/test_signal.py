@@ -10,7 +10,7 @@ from tdlab.analysis.simulate.signal import CHANNELS, EegModel, Outcome
 from tdlab.errors import TdlabError
 from tdlab.task.codes import CONTRASTS
 from tdlab.task.rules import odds
-from tests.eeg.amplifiers import play_session
+from tests.analysis.eeg.amplifiers import play_session
 from tests.people import task_with
 
 

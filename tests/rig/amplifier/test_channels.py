@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tdlab.errors import TdlabError
 from tdlab.rig.amplifier import channels as naming
-from tests.eeg.amplifiers import reading
+from tests.analysis.eeg.amplifiers import reading
 
 
 def name_channels(labels, mapping, online_reference="", cap="", stated=""):

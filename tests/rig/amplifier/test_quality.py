@@ -5,7 +5,7 @@ import pytest
 
 from tdlab.analysis.simulate.signal import CHANNELS
 from tdlab.rig.amplifier.quality import judge, watch_channels
-from tests.eeg.amplifiers import channels, header, reading
+from tests.analysis.eeg.amplifiers import channels, header, reading
 
 RATE = 250
 NAMES = list(CHANNELS)

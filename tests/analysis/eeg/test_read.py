@@ -9,7 +9,7 @@ from tdlab.analysis.eeg.read import find_recordings, read_recording, source_file
 from tdlab.analysis.eeg.read import recording as recording_module
 from tdlab.errors import TdlabError
 from tdlab.store.xdf.writer import XdfWriter
-from tests.eeg.amplifiers import (
+from tests.analysis.eeg.amplifiers import (
     WRITERS,
     channels,
     header,

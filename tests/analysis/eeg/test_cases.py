@@ -13,7 +13,7 @@ from tdlab.analysis.eeg.read import find_recordings, read_recording
 from tdlab.analysis.eeg.trials import place_trials
 from tdlab.errors import TdlabError
 from tdlab.store.session import open_session
-from tests.eeg.amplifiers import reading
+from tests.analysis.eeg.amplifiers import reading
 
 # Whether the audit passes, the usable trials, and the worst error in samples.
 RIGHT = {

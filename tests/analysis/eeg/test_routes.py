@@ -6,7 +6,7 @@ import pytest
 from tdlab.analysis.eeg.align import align
 from tdlab.analysis.eeg.audit import audit_session
 from tdlab.analysis.eeg.trials import place_trials
-from tests.eeg.amplifiers import (
+from tests.analysis.eeg.amplifiers import (
     LABELS,
     Amplifier,
     find,

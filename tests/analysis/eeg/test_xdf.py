@@ -14,7 +14,7 @@ from tdlab.errors import TdlabError
 from tdlab.store import xdf
 from tdlab.store.xdf import read_xdf
 from tdlab.store.xdf.writer import NUMBER_FORMATS, XdfWriter
-from tests.eeg.amplifiers import channels, header, reading
+from tests.analysis.eeg.amplifiers import channels, header, reading
 
 VALUES = np.random.default_rng(0).normal(0, 20, (60, 2)).astype(np.float32)
 

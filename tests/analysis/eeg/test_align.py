@@ -12,7 +12,7 @@ from tdlab.analysis.eeg.read.timeline import build_timeline
 from tdlab.analysis.eeg.trials import place_trials
 from tdlab.errors import TdlabError
 from tdlab.store.session import open_session
-from tests.eeg.amplifiers import (
+from tests.analysis.eeg.amplifiers import (
     LABELS,
     WRITERS,
     Amplifier,

@@ -12,7 +12,7 @@ from tdlab.analysis.eeg.erp import erp
 from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
-from tests.eeg.amplifiers import Amplifier, crash_and_resume, find, play_session, reading, write_xdf
+from tests.analysis.eeg.amplifiers import Amplifier, crash_and_resume, find, play_session, reading, write_xdf
 
 LABELS = ["Fp1", "Fz", "FCz", "Cz", "Pz", "Oz", "M1", "M2", "VEOG"]
 FAULTS = {

@@ -13,7 +13,7 @@ from tdlab.cli import main
 from tdlab.session.restoring import restore_journal
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
-from tests.eeg.amplifiers import (
+from tests.analysis.eeg.amplifiers import (
     Amplifier,
     crash_and_resume,
     find,
