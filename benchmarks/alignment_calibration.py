@@ -48,7 +48,7 @@ def faulty_run(session, random, by_ttl):
             untouched += 1
             spared += not placed.reason
         if not placed.reason:
-            found = amplifier.times[[placed.cue, placed.feedback]]
+            found = amplifier.times[list(placed.samples.values())]
             errors += list(np.abs(found - [cue, feedback]) / amplifier.period)
     return errors, untouched, spared
 

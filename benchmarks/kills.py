@@ -27,15 +27,17 @@ from tdlab.commands import run as commands
 from tdlab.errors import TdlabError
 from tdlab.rig.markers.outlets import EVENTS
 from tdlab.rig.virtual import virtual_rig
+from tdlab.session import running
 from tdlab.session.restoring import played_twice
 from tdlab.store.journal import JOURNAL
 from tdlab.store.session import open_session
 from tdlab.store.xdf.writer import XdfWriter
+from tdlab.task import runner
 from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
 from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import play
-from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.player import Participant
 from tdlab.task.trials import fold
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
@@ -75,10 +77,10 @@ def no_recording(session):
 def launch(folder, witness, has_xdf, seed):
     """The command itself, with the virtual rig in place of the window."""
 
-    def run_session(session, settings):
+    def run_session(session, *_):
         design = Design.of(session)
         with (
-            virtual_rig(session, LetterPlayer(design, Guesser(seed=seed))) as rig,
+            virtual_rig(session, Participant(design, Guesser(seed=seed))) as rig,
             (recording if has_xdf else no_recording)(session) as record,
             witness.open("ab", buffering=0) as notes,
         ):
@@ -97,11 +99,11 @@ def launch(folder, witness, has_xdf, seed):
                     note("finished", event)
 
             rig.emit = witnessed
-            play(rig, session, design)
+            play(rig, design)
 
     with (
-        patch.object(commands, "run_session", run_session),
-        patch.object(commands, "conclude"),
+        patch.object(runner, "run_session", run_session),
+        patch.object(running, "conclude"),
         redirect_stdout(io.StringIO()),
     ):
         commands.run(participant=folder.name, resume=True, data=folder.parent)
@@ -152,7 +154,7 @@ def judge(session, witness):
             fed = block, trial
         shown[number, block, trial, name] = onset, fields
     events = session.events()
-    trials = {(trial.block, trial.trial): trial for trial in fold(events)}
+    trials = {trial.place: trial for trial in fold(Design.of(session), events)}
     for key, number in done.items():
         if key[0]:
             counts["finished trials"] += 1
@@ -176,12 +178,12 @@ def judge(session, witness):
 
 def kill_sessions(kills, seed=0):
     chance, counts = random.Random(seed), Counter(dict.fromkeys(FAULTS, 0))
-    settings = task_with(task={"trials_per_block": 400, "break_every": 50, "practice_trials": 6})
+    task = task_with(task={"trials_per_block": 400, "break_every": 50, "practice_trials": 6})
     with tempfile.TemporaryDirectory() as root:
         while counts["kills"] < kills:
             counts["sessions"] += 1
             name, has_xdf = str(counts["sessions"]), counts["sessions"] % 2 == 0
-            session = enrol(Path(root, "data"), name, settings, seed=chance.getrandbits(31), slot=1)
+            session = enrol(Path(root, "data"), name, task, seed=chance.getrandbits(31), slot=1)
             folder, witness = session.folder, Path(root, f"witness-{name}")
             witness.touch()
             while True:

@@ -102,16 +102,16 @@ def sessions(data):
     dropped, delays = {"none": [], "built-in": []}, []
     with start_sender("amplifier", 34, 250):
         for number, mode in enumerate(["none", "built-in", "built-in", "none"]):
-            settings = task_with(
+            task = task_with(
                 task={"blocks": 1, "trials_per_block": TRIALS, "practice_trials": 0},
                 timing={"fixation": (0.1, 0.1), "cue": 0.1, "feedback": 0.1},
                 display={"window": (320, 240)},
                 recording={"mode": mode},
                 ttl={"port": os.ttyname(near), "device": "biosemi"},
             )
-            session = enrol(data, str(number), settings, simulated=True)
+            session = enrol(data, str(number), task, simulated=True)
             with contextlib.redirect_stdout(io.StringIO()):
-                run_session(session, settings, Guesser(0.05))
+                run_session(session, task, Guesser(0.05))
             onsets = [event for event in session.events() if "dropped" in event.fields]
             dropped[mode] += [event.fields["dropped"] for event in onsets]
             if mode == "built-in":

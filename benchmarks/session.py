@@ -21,14 +21,14 @@ from tdlab.rig import lsl
 from tdlab.rig.display.xvfb import xvfb
 from tdlab.rig.input import keyboard
 from tdlab.rig.live import live_rig
-from tdlab.settings import load_settings
 from tdlab.store.journal import Event
 from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
 from tdlab.task.play.launch import play, simulate_session
-from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.player import Participant
 from tdlab.task.play.screens import Screens
-from tdlab.task.settings import LetterSettings
+from tdlab.task.settings import TaskSettings
+from tdlab.task.task import load_task
 
 ONSETS, PRESSES, LONG_SESSION = 600, 100, 8000
 
@@ -40,18 +40,19 @@ class Guesser:
     def new_block(self):
         pass
 
-    def choose(self, stage, positive_cue):
-        return random.random() < 0.7, self.rt
+    def choose(self, stage, state):
+        return random.choice(list(state.options)), self.rt
 
     def learn(self, trial):
         pass
 
 
 def task_with(**tables):
-    values = load_settings(LetterSettings, presets=["pilot"]).model_dump()
-    return LetterSettings.model_validate(
-        {name: table | tables.get(name, {}) for name, table in values.items()}
-    )
+    task = load_task(presets=["pilot"])
+    values = {
+        name: table | tables.get(name, {}) for name, table in task.settings.model_dump().items()
+    }
+    return task.under(TaskSettings.model_validate(values))
 
 
 def row(figure, ours, peer, target, met):
@@ -81,8 +82,8 @@ def onsets(data):
     """Both show the same pairs by turns. The stamps are those that an inlet receives."""
     from psychopy import visual
 
-    settings, pylsl = task_with(), lsl.connect()
-    session = enrol(data, "onsets", settings)
+    task, pylsl = task_with(), lsl.connect()
+    session, settings = enrol(data, "onsets", task), task.settings
     design = Design.of(session)
     screens = Screens(design)
     with live_rig(session, settings) as rig:
@@ -122,7 +123,8 @@ def onsets(data):
             with load(processes):
                 for trial in range(ONSETS):
                     for name, show in (("tdlab-codes", ours), ("builder", builder)):
-                        prepared = show(design.plan(1, trial).start_pair.step.fields)
+                        shown, _ = design.schedule(1, trial).options(task.stages[0], task.start)
+                        prepared = show(shown.fields)
                         flip = window._frameTime + reference_offset(rig.now)
                         found[name].append((abs(inlets[name].pull_sample(5)[1] - flip), prepared))
             mine, peer = (1000 * np.percentile(found[name], 99, axis=0) for name in found)
@@ -162,7 +164,7 @@ def reaction_times(data):
 
     here, there = multiprocessing.Pipe()
     multiprocessing.get_context("spawn").Process(target=press_keys, args=(there,)).start()
-    with closing(Display(task_with().display, lsl.connect().local_clock)) as display:
+    with closing(Display(task_with().settings.display, lsl.connect().local_clock)) as display:
         for open_board in (keyboard.open_keyboard, keyboard.XKeyboard):
             with closing(open_board(display)) as board:
                 stage, errors = LiveStage(display, board.poll), []
@@ -175,15 +177,15 @@ def reaction_times(data):
 
 
 def memory(data):
-    settings = task_with(
+    task = task_with(
         task={"blocks": 2, "trials_per_block": LONG_SESSION // 2, "break_every": 500},
         timing={"fixation": (0.001, 0.001), "cue": 0.001, "feedback": 0.001},
         display={"window": (200, 200), "clock_hz": 1000},
     )
-    session = enrol(data, "long", settings, simulated=True)
+    session = enrol(data, "long", task, simulated=True)
     design, sizes, process = Design.of(session), [], psutil.Process()
-    with live_rig(session, settings, LetterPlayer(design, Guesser(0))) as rig:
-        play(rig, session, design, lambda tally: sizes.append(process.memory_info().rss))
+    with live_rig(session, task.settings, Participant(design, Guesser(0))) as rig:
+        play(rig, design, lambda tally: sizes.append(process.memory_info().rss))
     growth = (max(sizes) - sizes[0]) / 1e6
     row(f"Memory growth, {LONG_SESSION:,} trials", f"{growth:.1f} MB", "", "20 MB", growth < 20)
 
@@ -202,8 +204,8 @@ def commands(data):
     took = seconds("--help")
     row("`tdlab --help`", f"{took:.2f} s", "", "0.5 s", took < 0.5)
     for trials, limit in ((800, 1), (8000, 10)):
-        settings = task_with(task={"blocks": 2, "trials_per_block": trials // 2})
-        session = simulate_session(data, f"n{trials}", settings, 1, Guesser(0.5))
+        task = task_with(task={"blocks": 2, "trials_per_block": trials // 2})
+        session = simulate_session(data, f"n{trials}", task, 1, Guesser(0.5))
         took = seconds("replay", session.folder, "--verify")
         row(
             f"`replay --verify`, {trials:,} trials", f"{took:.2f} s", "", f"{limit} s", took < limit

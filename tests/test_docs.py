@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import tdlab
 from tdlab.cli import build_app, main
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -69,11 +70,9 @@ def test_the_examples_on_a_page_run_in_order(page, study, tmp_path, monkeypatch)
 
 
 def check_settings(text, file):
-    from tdlab.settings import load_settings
-    from tdlab.task.settings import LetterSettings
-
+    """A block of TOML is a task's file if it has states, and otherwise settings."""
     file.write_text(text, encoding="utf-8")
-    load_settings(LetterSettings, file)
+    tdlab.load_task(file) if "[states." in text else tdlab.load_task(config=file)
 
 
 def test_the_commands_that_cannot_run_here_are_valid():

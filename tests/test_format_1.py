@@ -11,7 +11,7 @@ from tdlab.analysis.eeg.audit import audit_session
 from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.session import open_session
-from tdlab.task.enrolment import resumed_settings
+from tdlab.task.enrolment import resumed_task
 from tdlab.task.replay import frames, verify
 
 STORED = Path(__file__).parent / "fixtures" / "format-1" / "letters"
@@ -25,7 +25,7 @@ def session(tmp_path):
 def test_it_verifies_replays_and_could_resume(session):
     assert "all 6 simulated trials in events.jsonl and trials.csv" in verify(session)
     assert len([frame for frame in frames(session) if frame.event]) == 54
-    assert resumed_settings(session, None).task.trials_per_block == 3
+    assert resumed_task(session, None).settings.task.trials_per_block == 3
 
 
 def test_its_choices_are_read_whole(session):

@@ -123,13 +123,12 @@ def stored_lag(path):
 
 
 def stimuli(path):
-    from tdlab.settings import load_settings
-    from tdlab.task.settings import LetterSettings
     from tdlab.task.stimuli import load_stimuli
+    from tdlab.task.task import load_task
 
     config = path.with_name("lab.toml")
     config.write_text('[stimuli]\nfolder = "."\n')
-    load_stimuli(load_settings(LetterSettings, config))
+    load_stimuli(load_task(config=config))
 
 
 def exclusion(path):

@@ -4,33 +4,33 @@ import csv
 import json
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from tdlab.analysis.eeg.audit import audit_session
 from tdlab.affect import commands as affect_commands
 from tdlab.affect import launch as affect_launch
 from tdlab.affect.scans import scans_of
 from tdlab.affect.verification import verify as verify_affect
 from tdlab.analysis.eeg.align import align
 from tdlab.cli import main
-from tdlab.commands import run as commands
 from tdlab.errors import TdlabError
 from tdlab.rig.virtual import virtual_rig
-from tdlab.session import restoring
+from tdlab.session import restoring, running
 from tdlab.session.restoring import played_twice, restore_journal
 from tdlab.store.journal import JOURNAL, write_journal
 from tdlab.store.participants import held
 from tdlab.store.session import INFO, INFO_COPY, open_session
+from tdlab.task import runner
 from tdlab.task.design import Design
 from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import play, simulate_session
-from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.player import Participant
 from tdlab.task.play.summary import summarise
-from tdlab.task.trials import fold
+from tdlab.task.trials import fold, read_trials
 from tests.affect import scanning
 from tests.analysis.eeg.amplifiers import Amplifier, find, play_session, record_by_ttl, write_xdf
 from tests.people import Guesser, task_with
@@ -55,15 +55,15 @@ def session(tmp_path):
 @pytest.fixture(autouse=True)
 def virtual_resume(monkeypatch):
     """No window, and no audit in a process of its own."""
-    monkeypatch.setattr(commands, "conclude", lambda *_: None)
-    monkeypatch.setattr(commands, "run_session", lambda session, settings: launch(session))
+    monkeypatch.setattr(running, "conclude", lambda *_: None)
+    monkeypatch.setattr(runner, "run_session", lambda session, *_: launch(session))
     monkeypatch.setattr(affect_commands, "run_session", lambda s, *_: scanning.launch(s))
 
 
 def launch(session):
     design = Design.of(session)
-    with virtual_rig(session, LetterPlayer(design, Guesser(seed=99))) as rig:
-        play(rig, session, design)
+    with virtual_rig(session, Participant(design, Guesser(seed=99))) as rig:
+        play(rig, design)
 
 
 def tdlab(*arguments):
@@ -109,12 +109,11 @@ def crash(session, block, trial):
     return session.events()
 
 
-def rows(events):
+def rows(session, events):
     """The trials, to the microsecond that the table keeps."""
-    onsets = ("start_onset", "cue_onset", "feedback_onset")
     return [
-        replace(trial, **{n: round(t, 6) for n in onsets if (t := getattr(trial, n))})
-        for trial in fold(events)
+        {name: round(c, 6) if isinstance(c, float) else c for name, c in trial.cells.items()}
+        for trial in fold(Design.of(session), events)
     ]
 
 
@@ -130,7 +129,7 @@ def test_a_damaged_journal_is_noticed_and_restored_from_either_copy(session, how
         session.events()
     assert tdlab("audit", session.folder, "--restore") == 0
     assert (session.events() == events) == (copy == "recording")
-    assert rows(session.events()) == rows(events)
+    assert rows(session, session.events()) == rows(session, events)
     assert kept_aside(session) == left
     assert restore_journal(session).backup is None
     assert resume(session) == 0
@@ -200,7 +199,7 @@ def test_a_session_that_plays_on_while_it_is_read_does_not_look_damaged(session,
         return read_copies(session)
 
     monkeypatch.setattr(restoring, "recorded_journal", play_on)
-    assert len(fold(session.events())) == 4
+    assert len(read_trials(session)) == 4
 
 
 @pytest.mark.parametrize(
@@ -219,7 +218,7 @@ def test_an_edited_table_neither_blocks_nor_changes_an_unfinished_journal(sessio
     assert session.events() == events
     assert resume(session) == 0
     assert session.events()[: len(events)] == events
-    assert [trial.launch for trial in fold(session.events())] == [1] * 5 + [2] * 19
+    assert [trial.launch for trial in read_trials(session)] == [1] * 5 + [2] * 19
     assert not played_twice(session, session.events())
 
 
@@ -232,13 +231,13 @@ def test_a_lost_trial_whose_row_was_edited_is_neither_taken_nor_played_again(ses
 
 
 def test_zeros_and_a_torn_row_in_the_table_cost_only_their_own_trials(session):
-    played, table = rows(session.events()), session.folder / "trials.csv"
+    played, table = rows(session, session.events()), session.folder / "trials.csv"
     lines = table.read_bytes().splitlines(True)
     lines[9] = lines[9][:30] + bytes(40) + b"\n"
     table.write_bytes(b"".join(lines)[:-25])
     damage(session, "empty")
     resume(session)
-    *kept, last = rows(session.events())
+    *kept, last = rows(session, session.events())
     assert kept == played[:8] + played[9:23] and last.launch == 2
     assert "no copy holds: 1" in resume(session)
 
@@ -258,15 +257,15 @@ def test_a_journal_cut_anywhere_resumes_with_each_trial_once_and_no_false_time(
     session = simulate_session(tmp_path_factory.mktemp("data"), "01", task, 1, Guesser())
     events, journal = session.events()[:played], session.folder / JOURNAL
     write_journal(journal, events)
-    table, done = session.folder / "trials.csv", rows(events)
+    table, done = session.folder / "trials.csv", rows(session, events)
     table.write_bytes(b"".join(table.read_bytes().splitlines(True)[: len(done) + 1]))
     text = journal.read_bytes()
     start, stop = sorted(int(share * len(text)) for share in cut)
     journal.write_bytes(text[:start] + b"\0" + text[stop:])
     assert resume(session) == 0
     after = session.events()
-    assert rows(after)[: len(done)] == done and "all 24" in verify(session)
-    assert {trial.launch for trial in fold(after)[len(done) :]} <= {2}
+    assert rows(session, after)[: len(done)] == done and "all 24" in verify(session)
+    assert {trial.launch for trial in fold(Design.of(session), after)[len(done) :]} <= {2}
     assert [e.seq for e in after] == sorted({e.seq for e in after})
     true = {(event.block, event.trial, event.name): event for event in events}
     for event in (event for event in after if event.launch == 1 and event not in events):
@@ -286,7 +285,7 @@ def test_only_times_that_the_table_holds_count_as_measured(session):
     onsets = ("start_onset", "cue_onset", "feedback_onset")
     edit_table(session, lambda rows: [r | {n: f"{float(r[n]):.1f}" for n in onsets} for r in rows])
     restore_journal(session)
-    assert len(fold(session.events())) == 24
+    assert len(read_trials(session)) == 24
     assert not any(event.is_measured for event in session.events())
 
 
@@ -295,6 +294,15 @@ def test_rebuilt_trials_are_placed_by_their_triggers(session, capsys):
     damage(session, "tail lost")
     assert tdlab("audit", session.folder, "--restore") == 0
     assert "all trials         24 of 24" in capsys.readouterr().out
+
+
+def test_trials_that_only_the_triggers_hold_are_a_loss_before_and_after_a_resume(session):
+    record_by_ttl(session, Amplifier(session.events()), "one.vhdr")
+    crash(session, 2, 6)
+    assert "its triggers show 6 finished trials after" in audit_session(session).losses[0]
+    launch(session)
+    record_by_ttl(session, Amplifier([e for e in session.events() if e.launch == 2]), "two.vhdr")
+    assert "its triggers show 6 finished trials after" in audit_session(session).losses[0]
 
 
 def test_a_recording_that_turns_up_later_replaces_the_rebuilt_events(session):
@@ -347,12 +355,12 @@ def test_trials_that_an_earlier_resume_played_twice_fail_the_audit(session, caps
     for flags in ([], ["--restore"]):
         assert tdlab("audit", session.folder, *flags) == 1
         assert "LOSS: block 1, trial 6 and 3 more: played twice" in capsys.readouterr().out
-    assert len(fold(session.events())) == 24
+    assert len(read_trials(session)) == 24
 
 
 @pytest.fixture
 def scanned(tmp_path):
-    return affect_launch.simulate_session(tmp_path / "data", "01", scanning.task_with(), 1)
+    return affect_launch.simulate_session(tmp_path / "data", "01", scanning.settings_with(), 1)
 
 
 @pytest.mark.parametrize("how", ["tail lost", "middle lost", "empty"])
@@ -382,7 +390,7 @@ def test_a_finished_scan_is_not_played_again_nor_its_file_overwritten(scanned, h
 
 
 def test_an_interrupted_scan_keeps_the_trials_that_its_file_holds(tmp_path):
-    session = affect_launch.enrol(tmp_path, "01", scanning.task_with(), simulated=True, seed=1)
+    session = affect_launch.enrol(tmp_path, "01", scanning.settings_with(), simulated=True, seed=1)
     scanning.launch(session, quits=(60, 61))
     (before,) = scans_of(session)
     cut_after(session, session.events(), before.onsets[1])
@@ -425,7 +433,7 @@ def test_a_session_file_from_a_backup_does_not_give_a_launch_its_number_twice(se
         crash(session, 1, trial)
         assert resume(session) == 0
         (session.folder / INFO).write_bytes(old)
-    assert [t.launch for t in fold(session.events())] == [1] * 3 + [2] * 3 + [3] * 18
+    assert [t.launch for t in read_trials(session)] == [1] * 3 + [2] * 3 + [3] * 18
 
 
 def test_no_file_of_an_export_holds_the_true_date(session, tmp_path):

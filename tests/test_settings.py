@@ -3,23 +3,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import load_task
 
 
 @pytest.fixture
 def load(tmp_path):
     def saved_and_loaded(text, presets=()):
         (tmp_path / "lab.toml").write_bytes(text.encode())
-        return load_settings(LetterSettings, tmp_path / "lab.toml", presets)
+        return load_task("letters", tmp_path / "lab.toml", presets).settings
 
     return saved_and_loaded
 
 
 def test_the_defaults_are_the_papers_study_and_safe():
-    settings = load_settings(LetterSettings)
+    settings = load_task().settings
     assert (settings.task.blocks, settings.task.trials_per_block) == (2, 400)
-    assert tuple(settings.probabilities.model_dump().values()) == (0.5, 0.8, 0.2)
+    assert tuple(settings.probabilities.values()) == (0.5, 0.8, 0.2)
     assert (settings.recording.mode, settings.recording.network) == ("built-in", "machine")
     assert settings.display.fullscreen and settings.display.require_vsync
 

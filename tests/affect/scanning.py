@@ -21,7 +21,7 @@ FRAME = 1 / REFRESH_HZ
 SHORT = {"induction_trials": 4, "recall_trials": 2, "watch_trials": 2}
 
 
-def task_with(**tables):
+def settings_with(**tables):
     values = load_settings(AffectSettings).model_dump()
     values["affect"] |= SHORT
     for table, changes in tables.items():

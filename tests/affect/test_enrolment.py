@@ -13,7 +13,7 @@ from tdlab.affect.screens import screens_for
 from tdlab.affect.settings import AffectSettings
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
-from tests.affect.scanning import task_with, write_images
+from tests.affect.scanning import settings_with, write_images
 
 
 @pytest.fixture
@@ -45,14 +45,14 @@ def test_a_missing_or_unreadable_image_is_refused_and_takes_no_id(
 ):
     damage(Path(images["folder"], "été 3.jpg"))
     with pytest.raises(TdlabError, match=message):
-        enrol(tmp_path / "data", "01", task_with(images=images))
+        enrol(tmp_path / "data", "01", settings_with(images=images))
     assert not list(tmp_path.glob("data/sub-*"))
 
 
 def test_an_image_past_the_limit_is_refused(tmp_path, images, monkeypatch):
     monkeypatch.setattr(image_files, "MAX_PIXELS", 1000)
     with pytest.raises(TdlabError, match=r"20 image.*past the limit .* and 15 more"):
-        enrol(tmp_path / "data", "01", task_with(images=images))
+        enrol(tmp_path / "data", "01", settings_with(images=images))
 
 
 def test_files_are_found_in_subfolders_in_any_case_and_as_macos_spells_them(tmp_path, images):
@@ -66,7 +66,7 @@ def test_files_are_found_in_subfolders_in_any_case_and_as_macos_spells_them(tmp_
 
 def test_norms_may_list_more_than_the_folder_when_asked(tmp_path, images):
     Path(images["folder"], "été 3.jpg").unlink()
-    settings = task_with(images=images | {"only_in_folder": True})
+    settings = settings_with(images=images | {"only_in_folder": True})
     session = enrol(tmp_path / "data", "01", settings)
     digests = Plan.of(session).material.digests
     assert len(digests) == 16 and "été 3" not in digests
@@ -77,19 +77,19 @@ def test_norms_may_list_more_than_the_folder_when_asked(tmp_path, images):
 def test_a_real_session_never_shows_placeholders(tmp_path, images):
     with pytest.raises(TdlabError, match="needs your images"):
         run(participant="01", data=tmp_path)
-    session = enrol(tmp_path / "data", "01", task_with(images=images))
+    session = enrol(tmp_path / "data", "01", settings_with(images=images))
     with pytest.raises(TdlabError, match="give --config as at the start"):
         resumed_settings(session, None)
     with pytest.raises(TdlabError, match="name their folder"):
-        resumed_settings(session, task_with(images=images | {"folder": ""}))
+        resumed_settings(session, settings_with(images=images | {"folder": ""}))
 
 
 def test_a_resume_may_change_the_rig_but_not_the_task_or_an_image(tmp_path, images):
-    session = enrol(tmp_path / "data", "01", task_with(images=images))
-    moved = task_with(images=images, scanner={"trigger": "t"}, display={"screen": 1})
+    session = enrol(tmp_path / "data", "01", settings_with(images=images))
+    moved = settings_with(images=images, scanner={"trigger": "t"}, display={"screen": 1})
     assert resumed_settings(session, moved) == moved
     with pytest.raises(TdlabError, match=r"scanner\.emulate was False and is True"):
-        resumed_settings(session, task_with(images=images, scanner={"emulate": True}))
+        resumed_settings(session, settings_with(images=images, scanner={"emulate": True}))
     plan = Plan.of(session)
     file = Path(images["folder"], f"{plan.runs[1][0].image.name}.jpg")
     PIL.Image.new("RGB", (8, 8)).save(file)
@@ -100,7 +100,7 @@ def test_a_resume_may_change_the_rig_but_not_the_task_or_an_image(tmp_path, imag
 def test_a_lab_translates_the_cues_and_the_pages_follow(tmp_path):
     (tmp_path / "affect.toml").write_text('\ufeffrecall_cue = "FÜHLEN"\r\n', encoding="utf-8")
     (tmp_path / "instructions.toml").write_text('[key_names]\nspace = "Leertaste"')
-    settings = task_with(stimuli={"folder": str(tmp_path)}, affect={"watch_trials": 0})
+    settings = settings_with(stimuli={"folder": str(tmp_path)}, affect={"watch_trials": 0})
     pages = screens_for(Plan.of(enrol(tmp_path, "01", settings, pilot=True)), None).pages()
     text = " ".join(page[0].text for page in pages)
     assert "the word FÜHLEN" in text and "Press Leertaste" in text
@@ -111,7 +111,7 @@ def test_a_lab_translates_the_cues_and_the_pages_follow(tmp_path):
 def test_cues_that_cannot_be_told_apart_or_seen_are_refused(tmp_path, cue):
     (tmp_path / "affect.toml").write_text(f"watch_cue = {cue}")
     with pytest.raises(TdlabError, match="must be two different words"):
-        enrol(tmp_path, "01", task_with(stimuli={"folder": str(tmp_path)}), pilot=True)
+        enrol(tmp_path, "01", settings_with(stimuli={"folder": str(tmp_path)}), pilot=True)
 
 
 @pytest.mark.parametrize(

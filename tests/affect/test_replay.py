@@ -12,7 +12,7 @@ from tdlab.commands.replay import replay
 from tdlab.errors import TdlabError
 from tdlab.rig.screen import Picture
 from tdlab.store.session import open_session
-from tests.affect.scanning import task_with, write_images
+from tests.affect.scanning import settings_with, write_images
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "affect"
 
@@ -34,7 +34,7 @@ def test_a_format_1_session_opens_and_verifies(capsys):
 
 def test_a_replay_shows_the_labs_images_at_their_times_or_else_placeholders(tmp_path):
     images = write_images(tmp_path)
-    session = simulate_session(tmp_path / "data", "01", task_with(images=images), seed=1)
+    session = simulate_session(tmp_path / "data", "01", settings_with(images=images), seed=1)
     second_run = read_events(events_path(session.folder, "01", 2))[1:4]
     shown = pictures(frames(session, 10, 12, Path(images["folder"])))
     assert [f.screen[0].path.stem for f in shown] == [trial.image.name for trial in second_run]

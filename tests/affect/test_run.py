@@ -15,13 +15,13 @@ from tdlab.affect.summary import summarise
 from tdlab.errors import TdlabError
 from tdlab.rig.protocol import KeyPress
 from tdlab.rig.screen import FIXATION, Picture
-from tests.affect.scanning import FRAME, ScannerRoom, launch, task_with
+from tests.affect.scanning import FRAME, ScannerRoom, launch, settings_with
 
 
 @pytest.fixture
 def enrolled(tmp_path):
     def enrolled(scanner=None, **affect):
-        settings = task_with(affect={"runs": 1} | affect, scanner=scanner or {})
+        settings = settings_with(affect={"runs": 1} | affect, scanner=scanner or {})
         return enrol(tmp_path, "01", settings, seed=3, simulated=True)
 
     return enrolled

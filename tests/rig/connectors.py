@@ -261,15 +261,14 @@ import sys
 from tdlab.analysis.simulate.participant import Learner
 from tdlab.task.enrolment import enrol
 from tdlab.task.play.launch import run_session
-from tdlab.task.settings import LetterSettings
-from tdlab.task.play.summary import is_finished, summarise
-from tdlab.session.aftermath import conclude
-from tdlab.settings import load_settings
+from tdlab.task.runner import TaskRunner
+from tdlab.task.task import load_task
+from tdlab.session.running import conclude
 
-settings = load_settings(LetterSettings, "lab.toml")
-session = enrol("data", "01", settings, seed=1, simulated=True)
-run_session(session, settings, Learner())
-conclude(session, settings, summarise, is_finished)
+task = load_task(config="lab.toml")
+session = enrol("data", "01", task, seed=1, simulated=True)
+run_session(session, task, Learner(task))
+conclude(TaskRunner(), session)
 """
 
 

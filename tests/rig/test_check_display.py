@@ -25,7 +25,7 @@ def call():
 
 def findings(queued=False, display=None):
     with MockScreen(60, queued).plugged_in() as screen:
-        found = check_display(task_with(display=display or {}), screen.now)
+        found = check_display(task_with(display=display or {}).settings, screen.now)
         return {finding.topic: finding for finding in found}
 
 
@@ -58,7 +58,7 @@ def test_the_default_font_is_drawn_on_a_system_with_no_fonts(tmp_path):
 def prove_labs_text(text):
     with (
         MockScreen(60).plugged_in() as screen,
-        closing(Display(task_with().display, screen.now)) as display,
+        closing(Display(task_with().settings.display, screen.now)) as display,
     ):
         prove_drawn(display, [(Text("J"),)], text)
 
@@ -68,10 +68,10 @@ def test_accents_and_punctuation_count_as_drawn(call):
 
 
 def start_session(data, tables):
-    settings = task_with(**tables)
+    task = task_with(**tables)
     started = AssertionError("the recorder was started, and its file would keep the ID taken")
     with MockScreen(60).plugged_in(), patch.object(live, "open_recording", side_effect=started):
-        run_session(enrol(data, "01", settings), settings, Guesser())
+        run_session(enrol(data, "01", task), task, Guesser())
 
 
 # Linear A, which next to no font has.

@@ -17,12 +17,11 @@ MEASURE_SHAPES = """
 import json, time
 import numpy as np
 from tdlab.task.stimuli import load_stimuli
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import load_task
 from tdlab.rig.display.window import Display
 from tdlab.rig.screen import Shape
-from tdlab.settings import load_settings
 
-settings = load_settings(LetterSettings, presets=["pilot"])
+settings = load_task(presets=["pilot"]).settings
 geometry = {"window": (400, 300), "width_cm": 16, "distance_cm": 57.29578}
 display = Display(settings.display.model_copy(update=geometry), time.perf_counter)
 stimuli, found = load_stimuli(settings), {}

@@ -4,13 +4,12 @@ import sys
 
 PRESS_KEYS = """
 import json, time
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import load_task
 from tdlab.rig.input import keyboard
 from tdlab.rig.display.window import Display
-from tdlab.settings import load_settings
 from tests.driver import Keys
 
-settings = load_settings(LetterSettings, presets=["pilot"]).display
+settings = load_task(presets=["pilot"]).settings.display
 display = Display(settings.model_copy(update={"window": (320, 240)}), time.monotonic)
 boards = {board.backend: board for board in (keyboard.XKeyboard(display),)}
 best = keyboard.open_keyboard(display)

@@ -12,6 +12,7 @@ from tdlab.errors import TdlabError
 from tdlab.rig.recorder.link import Plan
 from tdlab.rig.recorder.process import Recorder
 from tdlab.rig.recorder.sources import Wanted
+from tdlab.task.task import load_task
 from tests.rig.bench import Bench, read, until
 from tests.rig.sender import eeg_outlet
 
@@ -150,7 +151,9 @@ def test_the_task_is_stopped_while_the_disk_still_has_room_for_the_journal(bench
     disk = SimpleNamespace(free=15e6)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     bench.amplifier("amplifier")
-    recorder = Recorder(Plan(str(bench.folder), 1, "machine", 5.0, Wanted("amplifier"), [], []))
+    eeg = load_task().settings.eeg.model_dump()
+    plan = Plan(str(bench.folder), 1, "machine", 5.0, Wanted("amplifier"), [], [], eeg)
+    recorder = Recorder(plan)
 
     def fault():
         recorder.step()

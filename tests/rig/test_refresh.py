@@ -16,9 +16,9 @@ from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
 from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import play
-from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.player import Participant
 from tdlab.task.play.summary import summarise
-from tdlab.task.trials import fold
+from tdlab.task.trials import read_trials
 from tests.affect import scanning
 from tests.driver import Keys
 from tests.mock_screen import MockScreen, window_process
@@ -40,8 +40,8 @@ def call():
 
 def play_letters(data, hz, later_hz=None, remedy=None, queued=False, dead=False):
     """The rate changes at the second trial's cue. Or, with `dead`, the signal dies there."""
-    settings, screen, keys = task_with(**SHORT), MockScreen(hz, queued), Keys()
-    session = enrol(data, "01", settings, seed=1, simulated=True)
+    task, screen, keys = task_with(**SHORT), MockScreen(hz, queued), Keys()
+    session = enrol(data, "01", task, seed=1, simulated=True)
     design, events = Design.of(session), []
 
     def after_flip():
@@ -56,16 +56,16 @@ def play_letters(data, hz, later_hz=None, remedy=None, queued=False, dead=False)
                 keys.press("p")
 
     screen.after_flip = after_flip
-    with screen.plugged_in(), live_rig(session, settings, LetterPlayer(design, Guesser())) as rig:
+    with screen.plugged_in(), live_rig(session, task.settings, Participant(design, Guesser())) as rig:
         rig.listeners.append(events.append)
         if dead:
             rig._recording.signal_fault = lambda: "Dead." if events[9:] else None
-        play(rig, session, design)
+        play(rig, design)
     return open_session(session.folder), screen.shown
 
 
 def cue_durations(session):
-    trials = [trial.events for trial in fold(session.events())]
+    trials = [trial.events for trial in read_trials(session)]
     return [events["second_pair"].time - events["cue"].time for events in trials]
 
 
@@ -120,7 +120,7 @@ def play_scan(data):
     """Flips stop waiting for a second, from the second trial's image on."""
     quick = {"runs": 1, "induction_trials": 3, "recall_trials": 0, "watch_trials": 0, "image": 0.6}
     quick |= {"gap": (0.8, 1.0), "lead_in": 0.5, "lead_out": 0.2}
-    settings = scanning.task_with(
+    settings = scanning.settings_with(
         affect=quick, scanner={"emulate": True, "tr": 0.5}, recording={"mode": "none"}
     )
     session, screen = affect_enrolment.enrol(data, "01", settings, seed=1), MockScreen(60)

@@ -9,7 +9,7 @@ from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
 from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import play
-from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.player import Participant
 from tdlab.task.play.summary import summarise
 from tests.people import Guesser, task_with
 
@@ -17,7 +17,7 @@ DEAD = "30 of 32 channels are saturated."
 MENDED_AFTER = 60
 
 
-class Room(LetterPlayer):
+class Room(Participant):
     """The signal dies and returns at the cues of the trials in `turns`, or a minute into a pause.
 
     `presses` are made in the first pause. With `in_break`, it is back for a while there.
@@ -53,14 +53,14 @@ class Room(LetterPlayer):
 
 
 def played(data, *happenings, recording=lambda room: None, **options):
-    settings = task_with(task={"blocks": 1, "trials_per_block": 8})
-    session = enrol(data, "01", settings, seed=3)
+    task = task_with(task={"blocks": 1, "trials_per_block": 8})
+    session = enrol(data, "01", task, seed=3)
     room = Room(Design.of(session), *happenings, **options)
     with virtual_rig(session, room) as rig:
         show = rig.show
         rig.show = lambda screen, at=None, code=None: room.screens.add(screen) or show(screen, at)
         room.rig, rig.lapses, rig.fault = rig, room.lapses, lambda: recording(room)
-        play(rig, session, Design.of(session))
+        play(rig, Design.of(session))
     assert "all 8" in verify(session)
     return session, [getattr(screen[0], "text", "") for screen in room.screens if screen]
 

@@ -11,7 +11,7 @@ import pytest
 
 from tdlab.store.session import open_session
 from tdlab.task.log.verification import verify
-from tdlab.task.trials import fold
+from tdlab.task.trials import read_trials
 from tests.driver import Driver, without_real_time, write_config
 
 
@@ -76,7 +76,7 @@ def test_kills_at_random_moments_lose_no_trial_whose_feedback_was_marked(data, t
                 journal.write('{"seq":99999,"launch":2,"ti')
     assert driver.process.returncode == 0, driver.output
     session = open_session(driver.folder)
-    trials = {(t.block, t.trial): t for t in fold(session.events())}
+    trials = {(t.block, t.trial): t for t in read_trials(session)}
     feedbacks = [event for event in received if event["event"] == "feedback"]
     assert all(trials[e["block"], e["trial"]].feedback_onset == e["stamp"] for e in feedbacks)
     assert "all 60" in verify(session)
@@ -94,7 +94,7 @@ def test_a_session_runs_is_killed_and_resumes_without_real_time_permission(data,
     assert [launch.keyboard for launch in session.info.launches] == ["x11", "x11"]
     assert "all 20" in verify(session)
     # A key's stamp on another clock would put the reaction times far off.
-    assert all(0 < trial.start_rt < 5 for trial in fold(session.events()))
+    assert all(0 < trial.start_rt < 5 for trial in read_trials(session))
 
 
 def test_the_task_waits_for_a_consumer_pauses_without_one_and_quits_on_escape(data, tmp_path):
@@ -210,5 +210,5 @@ def test_a_full_disk_stops_the_task_and_loses_no_trial(small_disk, tmp_path):
     assert "No space left on device" in driver.output
     assert "Traceback" not in driver.output
     session = open_session(driver.folder)
-    assert 3 <= len(driver.named("feedback")) == len(fold(session.events())) < 40
+    assert 3 <= len(driver.named("feedback")) == len(read_trials(session)) < 40
     assert "Verified" in verify(session)

@@ -9,7 +9,7 @@ from tdlab.errors import TdlabError
 from tdlab.rig import lsl
 from tdlab.rig.screen import Text
 from tdlab.task.replay import frames, verify
-from tdlab.task.trials import fold
+from tdlab.task.trials import read_trials
 
 
 def edit_table(session, change, **dialect):
@@ -64,7 +64,7 @@ def test_a_table_saved_again_from_a_spreadsheet_verifies(session):
 
 @pytest.mark.parametrize("has_journal", [True, False])
 def test_frames_show_the_logged_letters_with_the_logged_timing(session, has_journal):
-    trial = fold(session.events())[14]
+    trial = read_trials(session)[14]
     if not has_journal:
         (session.folder / "events.jsonl").unlink()
     shown = [frame for frame in frames(session, 15, 15) if frame.event]

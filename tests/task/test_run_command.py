@@ -6,7 +6,7 @@ from tdlab.cli import main
 from tdlab.session.departures import departures
 from tdlab.store.participants import held
 from tdlab.store.study import open_study
-from tdlab.task.enrolment import enrol, resumed_settings
+from tdlab.task.enrolment import enrol, resumed_task
 from tests.people import task_with
 
 
@@ -49,8 +49,8 @@ def test_a_resume_under_a_changed_task_is_refused_but_a_changed_rig_is_not(sessi
     arguments = ["--participant", "07", "--resume", "--data", session.folder.parent]
     said = refusal("run", *arguments, "--config", config)
     assert "task.trials_per_block was 12 and is 13" in said
-    assert resumed_settings(session, task_with(ttl={"port": "COM4"})).ttl.port == "COM4"
-    assert resumed_settings(session, None).task.trials_per_block == 12
+    assert resumed_task(session, task_with(ttl={"port": "COM4"})).settings.ttl.port == "COM4"
+    assert resumed_task(session, None).settings.task.trials_per_block == 12
 
 
 def test_a_task_that_differs_from_the_last_persons_is_noticed(session):

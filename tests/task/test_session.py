@@ -17,9 +17,8 @@ from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
 from tdlab.task.log.verification import verify
 from tdlab.task.play.launch import play, simulate_session
-from tdlab.task.play.player import LetterPlayer
-from tdlab.task.table import HEADER
-from tdlab.task.trials import fold
+from tdlab.task.play.player import Participant
+from tdlab.task.trials import read_trials
 from tests.people import Guesser, task_with
 
 
@@ -29,10 +28,10 @@ def rows(session):
 
 
 def outcomes(session):
-    return [(t.start_left, t.cue, t.second_left, t.reward) for t in fold(session.events())]
+    return [(t.start_left, t.cue, t.second_left, t.reward) for t in read_trials(session)]
 
 
-class Interrupted(LetterPlayer):
+class Interrupted(Participant):
     """Presses the given keys when they are next awaited, once an event of a trial has come."""
 
     def __init__(self, design, at, keys):
@@ -53,7 +52,7 @@ def launch(session, at=None, keys=(), prepare=lambda rig: None):
     design = Design.of(session)
     with virtual_rig(session, Interrupted(design, at, keys)) as rig, suppress(Quit):
         prepare(rig)
-        play(rig, session, design)
+        play(rig, design)
     return session
 
 
@@ -80,7 +79,7 @@ def test_practice_is_marked_apart_and_kept_out_of_the_table(session):
 
 
 def test_screens_last_as_set_to_the_frame(session):
-    trials = fold(session.events())
+    trials = read_trials(session)
     for trial, following in pairwise(trials[:5]):
         at = {name: event.time for name, event in trial.events.items()}
         assert at["second_pair"] - at["cue"] == pytest.approx(1.0)
@@ -112,7 +111,8 @@ def test_escape_that_is_not_confirmed_plays_the_trial_again(fresh):
 def test_a_confirmed_escape_keeps_each_finished_trial_under_the_same_header(fresh):
     events = launch(fresh, ("cue", 1, 4), ["escape", "escape"]).events()
     assert (events[-1].name, events[-1].fields) == ("session_end", {"reason": "quit"})
-    assert [tuple(row) for row in rows(fresh)] == [HEADER] * 3
+    header = ("participant", *task_with().columns, "simulated")
+    assert [tuple(row) for row in rows(fresh)] == [header] * 3
 
 
 @settings(max_examples=40)

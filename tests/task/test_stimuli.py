@@ -1,12 +1,11 @@
 import pytest
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
 from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
 from tdlab.task.play.screens import Screens
-from tdlab.task.settings import LetterSettings
 from tdlab.task.stimuli import load_stimuli
+from tdlab.task.task import load_task
 
 
 def lab_with(folder, **files):
@@ -14,17 +13,17 @@ def lab_with(folder, **files):
     for name, text in files.items():
         (folder / "mes stimuli é" / f"{name}.toml").write_text(text, encoding="utf-8-sig")
     (folder / "lab.toml").write_text('[stimuli]\nfolder = "mes stimuli é"', encoding="utf-8")
-    return load_settings(LetterSettings, folder / "lab.toml")
+    return load_task("letters", folder / "lab.toml")
 
 
 def test_a_labs_own_texts_and_shapes_are_stored_with_the_session_and_its_path_is_not(tmp_path):
-    settings = lab_with(
+    task = lab_with(
         tmp_path,
         Instructions='paused = "Pause: $advance, 5 $$ {é}"\n[key_names]\nspace = "espace"',
         letters='win = "star"',
         shapes="star = 7",
     )
-    session = enrol(tmp_path / "data", "1", settings)
+    session = enrol(tmp_path / "data", "1", task)
     screens = Screens(Design.of(session))
     assert screens.wording.screen("paused")[0].text == "Pause: espace, 5 $ {é}"
     assert len(screens.of("feedback", {"symbol": "star"})[0].polygons[0]) == 7

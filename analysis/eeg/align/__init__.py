@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -60,13 +60,13 @@ def align(session: Session, settings: EegSettings | None = None) -> Alignment:
 
 def align_what_fits(session: Session, settings: EegSettings | None = None) -> Alignment:
     """As `align`, but whatever is refused is only listed, with the cause."""
-    settings = settings_of(session, settings)
+    last = settings_of(session, settings)
+    by_launch = {one.number: settings_of(session, settings, one) for one in session.info.launches}
     alignment = Alignment(session.events(), simulated=session.info.simulated)
-    paths = find_recordings(session.folder, settings)
+    paths = find_recordings(session.folder, last)
     for path in paths:
         try:
-            recording = _open(path, session, settings)
-            placement = _place(recording, session, alignment.events, settings.delay)
+            placement = _place_file(path, session, alignment.events, by_launch or {0: last})
         except NoSamples as error:
             alignment.notes.append(str(error))
         except TdlabError as error:
@@ -86,6 +86,32 @@ def align_what_fits(session: Session, settings: EegSettings | None = None) -> Al
     return alignment
 
 
+def _place_file(
+    path: Path, session: Session, events: Sequence[Event], by_launch: Mapping[int, EegSettings]
+) -> Placement:
+    """With the settings of the launch that it holds, as a resume may have had another amplifier.
+
+    Where those do not fit the file and another launch's do, the resume has mended them.
+    """
+    delays = {launch: settings.delay for launch, settings in by_launch.items()}
+    tried: list[EegSettings] = []
+    placements, errors = [], []
+    for settings in (one for one in reversed(list(by_launch.values())) if one not in tried):
+        tried.append(settings)
+        try:
+            placement = _place(_open(path, session, settings), session, events, delays)
+        except TdlabError as error:
+            errors.append(error)
+            continue
+        launch = max((e.launch for e in events if e.seq in placement.samples), default=0)
+        if by_launch.get(launch, settings) == settings:
+            return placement
+        placements.append(placement)
+    if not placements:
+        raise errors[0]
+    return placements[0]
+
+
 def _open(path: Path, session: Session, settings: EegSettings) -> Recording:
     """Of several streams, the one that the session was told to record, unless `eeg.stream` says."""
     rigs = [launch.rig.get("recording", {}) for launch in reversed(session.info.launches)]
@@ -96,9 +122,7 @@ def _open(path: Path, session: Session, settings: EegSettings) -> Recording:
         for rig in rigs
     ]
     errors = []
-    for name, kind in dict.fromkeys(
-        [*wanted, ("", "EEG" if session.info.task == "letters" else "")]
-    ):
+    for name, kind in dict.fromkeys([*wanted, ("", "" if session.is_scan else "EEG")]):
         try:
             chosen = settings.model_copy(update={"stream": settings.stream or name})
             return read_recording(path, chosen, kind)
@@ -108,7 +132,7 @@ def _open(path: Path, session: Session, settings: EegSettings) -> Recording:
 
 
 def _place(
-    recording: Recording, session: Session, events: Sequence[Event], delay: float
+    recording: Recording, session: Session, events: Sequence[Event], delays: Mapping[int, float]
 ) -> Placement:
     info = session.info
     if recording.simulated and not info.simulated:
@@ -118,10 +142,10 @@ def _place(
     else:
         placement = _find_markers(recording, info.uid, events)
         _drop_estimates(placement, events)
-        shift_to_onsets(placement, events, info.launches, delay)
+        shift_to_onsets(placement, events, info.launches, delays)
     # A scrap that a failing amplifier left during a pause must not cost the whole session.
     has_trials = any(e.seq in placement.samples and e.name not in SESSION_CODES for e in events)
-    if has_trials and info.task == "letters":
+    if has_trials and not session.is_scan:
         recording.check_voltages()
     return placement
 

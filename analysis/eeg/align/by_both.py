@@ -6,12 +6,13 @@ loss. The markers prove whose recording it is, and stand in where triggers are m
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from tdlab.errors import TdlabError
 from tdlab.store.journal import Event
+from tdlab.store.xdf.clocks import Times
 
 from ..read.timeline import IN_GAP, Gap
 from .by_codes import BESIDE_LOSS, JITTER, WANDER, place_by_codes
@@ -44,9 +45,10 @@ def add_triggers(stamped: Placement, events: Sequence[Event]) -> Placement:
     apart = np.array([heard.positions[seq] - stamped.positions[seq] for seq in both])
     offset = float(np.median(apart))
     unsafe = (BESIDE_LOSS, IN_GAP) if hidden else ()
+    offset_at = _local_offsets(np.array([stamped.positions[s] for s in both]), apart, shown, hidden)
     for seq, position in stamped.positions.items():
         if seq not in heard.positions and heard.reasons.get(seq) not in unsafe:
-            heard.positions[seq] = position + offset
+            heard.positions[seq] = position + offset_at(position)
             heard.reasons.pop(seq, None)
     sent = [e.seq for e in events if e.by_ttl and e.trial and e.seq in stamped.positions]
     heard.comparison = Comparison(
@@ -62,6 +64,25 @@ def add_triggers(stamped: Placement, events: Sequence[Event]) -> Placement:
     heard.extra = stamped.extra + _unexplained(heard, events)
     heard.has_lsl_markers = True
     return heard
+
+
+def _local_offsets(
+    stamped: Times, apart: Times, shown: Sequence[Gap], hidden: Sequence[Gap]
+) -> Callable[[float], float]:
+    """The triggers' offset from the stamps near a position, as each slip or hidden loss moves it.
+
+    `stamped` is where the stamps put each trigger, and `apart` how much later it is.
+    """
+    slips, losses = ([gap.sample for gap in gaps] for gaps in (shown, hidden))
+    sides = np.searchsorted(slips, stamped)
+    stretches = sides + np.searchsorted(losses, stamped + apart)
+    medians = {k: float(np.median(apart[stretches == k])) for k in np.unique(stretches)}
+
+    def offset_at(position: float) -> float:
+        is_beyond_a_slip = sides != np.searchsorted(slips, position)
+        return medians[stretches[np.lexsort((np.abs(stamped - position), is_beyond_a_slip))[0]]]
+
+    return offset_at
 
 
 def _unexplained(heard: Placement, events: Sequence[Event]) -> list[tuple[float, int]]:

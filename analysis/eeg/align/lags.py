@@ -1,6 +1,6 @@
 """From where an event's marker lies to where its light does: the display's lag, counted once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tdlab.rig.display.photodiode import Route
 from tdlab.store.journal import Event
@@ -11,16 +11,18 @@ from .placement import Placement
 
 
 def shift_to_onsets(
-    placement: Placement, events: Sequence[Event], launches: Sequence[Launch], delay: float
+    placement: Placement,
+    events: Sequence[Event],
+    launches: Sequence[Launch],
+    delays: Mapping[int, float],
 ) -> None:
-    """Fill in the placement's `samples`. `delay` is the amplifier's own, in seconds."""
-    recording, played = (
-        placement.recording,
-        {e.launch for e in events if e.seq in placement.positions},
-    )
-    lags = {one.number: _lag(placement, one, delay) for one in launches if one.number in played}
+    """Fill in the placement's `samples`. `delays` are the amplifier's own by launch, in seconds."""
+    recording, latest = placement.recording, delays[max(delays)]
+    played = {event.launch for event in events if event.seq in placement.positions}
+    lags = {n: _lag(placement, one, delays[n]) for one in launches if (n := one.number) in played}
     for event in events:
         if event.seq in placement.positions:
+            delay = delays.get(event.launch, latest)
             # A key press waits for no screen.
             seconds = lags.get(event.launch, delay) if event.by_ttl else delay
             sample = round(placement.positions[event.seq] + seconds * recording.rate)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from tdlab.store.session import INFO, Session
 from tdlab.store.xdf import Stream
 from tdlab.task.codes import PRACTICE
 from tdlab.task.design import task_of
+from tdlab.task.task import Task
 from tdlab.words import counted, listed
 
 from ..align import Alignment, align_what_fits
@@ -226,6 +228,14 @@ def _check_file(audit: Audit, placement: Placement, alignment: Alignment, sessio
         key=lambda pair: pair[0],
     )
     _check_gaps(audit, name, recording.gaps, rate, placed)
+    if not (session.is_scan or placement.has_lsl_markers) and (
+        unlogged := _trials_after_a_crash(placement, placed, events, task_of(session))
+    ):
+        audit.losses.append(
+            f"{name}: its triggers show {counted(unlogged, 'finished trial')} after the journal's "
+            "last line of a launch, and no copy holds them. A resume plays them again, with "
+            "outcomes that the person has seen."
+        )
     if isinstance(recording, LslRecording):
         _check_streams(audit, name, recording, placed, session)
         if unknown := _not_in_journal(recording.others, session.info.uid, events):
@@ -233,6 +243,22 @@ def _check_file(audit: Audit, placement: Placement, alignment: Alignment, sessio
                 f"{name}: it holds {counted(len(unknown), 'event')} that the journal lacks or "
                 f"gives otherwise: {_list(unknown)}. `tdlab audit --restore` mends the journal."
             )
+
+
+def _trials_after_a_crash(
+    placement: Placement, placed: Sequence[tuple[int, Event]], events: Sequence[Event], task: Task
+) -> int:
+    """How many feedbacks' triggers follow the last event of a launch that did not end."""
+    options = (option for state in task.states.values() for option in state.options.values())
+    feedbacks = {outcome.code for option in options if option.ends for outcome in option.outcomes}
+    last = {event.launch: event for event in events}
+    rate, count = placement.recording.rate, 0
+    for (start, event), (stop, _) in pairwise([*placed, (placement.recording.n_samples, None)]):
+        if event and event is last[event.launch] and event.name != "session_end":
+            codes = [code for at, code in placement.extra if start < at * rate < stop]
+            # The very last may have gone out in the instant of the crash, which is no loss.
+            count += sum(code in feedbacks for code in codes[:-1])
+    return count
 
 
 def _doubt(placement: Placement) -> float:

@@ -9,7 +9,7 @@ from tdlab.files import check_size
 from tdlab.rig.amplifier.channels import name_channels
 from tdlab.rig.settings import EegSettings, ReadingSettings
 from tdlab.settings import load_settings, with_stored
-from tdlab.store.session import INFO, Session, session_files
+from tdlab.store.session import INFO, Launch, Session, session_files
 from tdlab.store.xdf import MAX_RECORDING_BYTES
 
 from .exported import read_exported
@@ -51,10 +51,13 @@ def read_recording(
     return recording
 
 
-def settings_of(session: Session, given: EegSettings | None = None) -> EegSettings:
-    """The [eeg] settings that a session last ran with, but for the keys that `given` names."""
+def settings_of(
+    session: Session, given: EegSettings | None = None, launch: Launch | None = None
+) -> EegSettings:
+    """The [eeg] settings of a launch, or of the last, but for the keys that `given` names."""
     given = given or load_settings(ReadingSettings).eeg
-    return with_stored(given, session.rig.get("eeg", {}), str(session.folder / INFO))
+    stored = (launch.rig if launch else session.rig).get("eeg", {})
+    return with_stored(given, stored, str(session.folder / INFO))
 
 
 def is_recorded(session: Session, given: EegSettings | None = None) -> bool:

@@ -79,9 +79,10 @@ def scan(
     length = window_length(rate)
     judged = [judge_windows(windows, microvolts) for windows in _windows(blocks, length)]
     windows = np.concatenate([np.empty((len(kinds), 0), np.uint8), *judged], axis=1)
+    all_at_once = on_most_channels(windows == Fault.FLAT)
     for faults in (row for row in windows if row.any()):
         for start, stop in runs(faults == Fault.FLAT):
-            if stop - start < FLAT_WINDOWS:
+            if stop - start < FLAT_WINDOWS and not all_at_once[start]:
                 faults[start:stop] = Fault.NONE
         # Such a fault begins and ends within the windows on either side of it.
         for fault in (Fault.SATURATED, Fault.FLAT):

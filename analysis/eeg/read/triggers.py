@@ -21,6 +21,7 @@ _MARK = re.compile(
     r"0*(\d{1,8})(?:\.0*)?(?:_on)?(?:/.*)?",
     re.IGNORECASE,
 )
+_STIMULUS = re.compile(r"(?:stimulus/)?s\s*(\d{1,3})(?:_on)?", re.IGNORECASE)
 _RESPONSE = re.compile(r"(?:response/)?r\s*(\d{1,3})(?:_on)?", re.IGNORECASE)
 
 
@@ -52,8 +53,8 @@ def from_marks(marks: Iterable[tuple[int, str]], rate: float) -> list[Trigger]:
     marks = list(marks)
     found = _numbered(marks, _MARK)
     # By default, BrainVision shows an 8-bit port as two markers of four lines each.
-    upper = _numbered(marks, _RESPONSE)
-    if upper and all(code < 16 for _, code in found + upper):
+    lower, upper = _numbered(marks, _STIMULUS), _numbered(marks, _RESPONSE)
+    if upper and all(code < 16 for _, code in (lower or found) + upper):
         halves = sorted([*found, *(Trigger(sample, code << 4) for sample, code in upper)])
         found = _settled(halves, rate, are_parts=True)
     codes = [trigger for trigger in _without_idle_lines(found) if 0 < trigger.code <= MAX_CODE]

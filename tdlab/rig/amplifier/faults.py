@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 WINDOW_SECONDS = 0.1
-# An amplifier's own noise spans more than this. So many such windows in a row are a dead channel.
-FLAT_MICROVOLTS, FLAT_WINDOWS = 1.0, 3
+# An amplifier's own noise spans more than this. So many such windows in a row are a dead channel:
+# any 0.3 s holds two whole ones.
+FLAT_MICROVOLTS, FLAT_WINDOWS = 1.0, 2
 # No movement spans as much as the first. The second is saturation if it keeps to two rails.
 OFF_SCALE_MICROVOLTS, CLIPPED_MICROVOLTS = 20_000.0, 1000.0
 # The SD of a second of EEG, in microvolts, at the median channel. A wrong unit misses by 1,000.

@@ -11,7 +11,7 @@ from tdlab.store.journal import JOURNAL, write_journal
 from tdlab.store.xdf.writer import XdfWriter
 from tdlab.task.design import Design
 from tdlab.task.play.launch import play, simulate_session
-from tdlab.task.play.player import LetterPlayer
+from tdlab.task.play.player import Participant
 from tests.people import Guesser, task_with
 
 LABELS = ("Fz", "Cz", "Pz", "M1", "M2")
@@ -22,8 +22,8 @@ def reading(**changes):
 
 
 def play_session(data, participant="01", trials=12, seed=1):
-    settings = task_with(task={"trials_per_block": trials, "break_every": 50})
-    return simulate_session(data, participant, settings, seed, Guesser(seed=seed))
+    task = task_with(task={"trials_per_block": trials, "break_every": 50})
+    return simulate_session(data, participant, task, seed, Guesser(seed=seed))
 
 
 def crash_and_resume(session, block, trial):
@@ -33,8 +33,8 @@ def crash_and_resume(session, block, trial):
     write_journal(session.folder / JOURNAL, [event for event in events if event.seq <= cue.seq])
     (session.folder / "trials.csv").unlink()
     design = Design.of(session)
-    with virtual_rig(session, LetterPlayer(design, Guesser(seed=99))) as rig:
-        play(rig, session, design)
+    with virtual_rig(session, Participant(design, Guesser(seed=99))) as rig:
+        play(rig, design)
     return [[event for event in session.events() if event.launch == n] for n in (1, 2)]
 
 

@@ -285,7 +285,7 @@ def test_whatever_is_lost_a_usable_trial_is_exact_and_whole(session, events, rec
     usable = [placed for placed in place_trials(session, align(session)) if not placed.reason]
     assert len(usable) >= 120 - 4 * len(lost)
     for placed in usable:
-        for sample, name in ((placed.cue, "cue"), (placed.feedback, "feedback")):
+        for name, sample in placed.samples.items():
             assert abs(amplifier.times[sample] - placed.trial.events[name].time) <= 0.00401
             # Triggers cannot show the loss of a sample or two.
             assert amplifier.times[sample + 150] - amplifier.times[sample - 50] < 0.8 + 0.0085

@@ -8,7 +8,7 @@ import pytest
 
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings
-from tdlab.analysis.eeg.audit import CELLS, audit_session
+from tdlab.analysis.eeg.audit import audit_session
 from tdlab.cli import main
 from tdlab.session.restoring import restore_journal
 from tdlab.settings import load_settings
@@ -49,7 +49,9 @@ def test_a_whole_recording_passes_with_every_cell_counted(session, events, recor
     assert audit.events == sum(event.by_ttl or record is write_xdf for event in events)
     assert audit.files[0].drift_ppm == pytest.approx(150, abs=10)
     played = Counter(event.code for event in events)
-    cells = {label: (played[code],) * 2 for label, code in CELLS.items()}
+    codes = {"unexpected loss": 46, "unexpected win": 43, "expected loss": 42, "expected win": 47}
+    codes |= {"negative cue": 21, "positive cue": 22}
+    cells = {label: (played[code],) * 2 for label, code in codes.items()}
     assert audit.cells == {"all trials": (24, 24), **cells}
 
 

@@ -12,7 +12,14 @@ from tdlab.analysis.eeg.erp import erp
 from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
-from tests.analysis.eeg.amplifiers import Amplifier, crash_and_resume, find, play_session, reading, write_xdf
+from tests.analysis.eeg.amplifiers import (
+    Amplifier,
+    crash_and_resume,
+    find,
+    play_session,
+    reading,
+    write_xdf,
+)
 
 LABELS = ["Fp1", "Fz", "FCz", "Cz", "Pz", "Oz", "M1", "M2", "VEOG"]
 FAULTS = {
@@ -116,6 +123,26 @@ def test_a_session_is_read_with_its_own_settings_unless_others_are_named(session
     assert audit_session(session).passed
     assert audit_session(session, reading(delay=0.004)).passed
     assert "eeg.scale = 1e+06" in audit_session(session, reading(scale=1.0)).losses[0]
+
+
+@pytest.mark.parametrize("gains", [(1, 1e-6), (1e-6, 1), (1, 0.5)])
+def test_each_file_is_read_with_the_settings_of_its_own_launch(session, gains):
+    for number, (events, gain) in enumerate(
+        zip(crash_and_resume(session, 2, 3), gains, strict=True)
+    ):
+        amplifier = Amplifier(events)
+        write_xdf(session, amplifier, f"{number}.xdf", data=amplifier.data() * gain)
+        session.info.launches[number].rig = {"eeg": {"scale": 1 / gain}}
+    scales = {recording.path.stem: recording.scale for recording in align(session).recordings}
+    assert scales == {"0": 1 / gains[0], "1": 1 / gains[1]}
+
+
+@pytest.mark.parametrize(("channels", "seconds"), [(LABELS, 0.2), (["Cz"], 0.3)])
+@pytest.mark.parametrize("after", [0.1, 0.13, 0.16, 0.19])
+def test_a_short_flat_stretch_is_found_wherever_it_begins(session, channels, seconds, after):
+    at = find(session.events(), "feedback", 1, 4).time + after
+    record(session, ("flat", channels, at, at + seconds))
+    assert audit_session(session, is_measured=True).cells["all trials"] == (23, 24)
 
 
 @settings(max_examples=15)

@@ -9,6 +9,7 @@ from tdlab.analysis.eeg.trials import place_trials
 from tests.analysis.eeg.amplifiers import (
     LABELS,
     Amplifier,
+    crash_and_resume,
     find,
     header,
     play_session,
@@ -87,6 +88,27 @@ def test_the_stamps_stand_in_at_their_offset_once_the_trigger_cable_is_out(sessi
     assert not alignment.left_out and amplifier.errors(alignment).max() <= 1
     audit = audit_session(session)
     assert audit.passed and "are missing" in audit.notes[0]
+
+
+def test_the_stamps_stand_in_at_their_latest_offset_after_a_slip(session, events):
+    amplifier = Amplifier(events, rate=500)
+    triggers = amplifier.triggers()[:80]
+    slipped = amplifier.times > amplifier.times[triggers[-15][0]] + 0.1
+    record_both(session, amplifier, amplifier.times + 0.08 * slipped, triggers)
+    alignment = align(session)
+    assert not alignment.left_out and amplifier.errors(alignment).max() <= 1
+
+
+def test_each_launch_has_the_delay_of_its_own_amplifier(session):
+    amplifiers = [Amplifier(events, rate=500) for events in crash_and_resume(session, 2, 3)]
+    for launch, amplifier, delay in zip(
+        session.info.launches, amplifiers, (0.111, 0.036), strict=True
+    ):
+        record_by_ttl(session, amplifier, f"{launch.number}.vhdr")
+        launch.rig = {"eeg": {"delay": delay}}
+    alignment = align(session)
+    assert amplifiers[0].errors(alignment, lag=0.111).max() <= 1
+    assert amplifiers[1].errors(alignment, lag=0.036).max() <= 1
 
 
 def test_a_trigger_channel_of_noise_leaves_the_onsets_to_the_stamps(session, events):

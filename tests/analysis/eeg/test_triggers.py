@@ -63,3 +63,8 @@ def test_minus_one_means_that_the_lines_are_unchanged():
     values[[10, 15, 40, 45]] = 46, 0, 46, 0
     assert from_channel(values, 500) == [(10, 46), (40, 46)]
     assert from_channel(np.full(100, -1.0), 500) == []
+
+
+def test_a_comment_that_is_a_number_does_not_hide_a_port_shown_in_halves():
+    marks = [(5, "Comment/20"), (100, "Stimulus/S  5"), (100, "Response/R  1")]
+    assert from_marks(marks, 500) == [(5, 20), (100, 21)]

@@ -20,7 +20,7 @@ from tdlab.analysis.affect.physiology.signals import Signal, kind_of
 from tdlab.analysis.affect.physiology.statistics import predict_from_conductance
 from tdlab.analysis.affect.simulate.physiology import simulate_physiology
 from tdlab.store.xdf.writer import XdfWriter
-from tests.affect.scanning import task_with
+from tests.affect.scanning import settings_with
 
 
 def images_at(onsets, duration=2):
@@ -211,7 +211,7 @@ def write_xdf(path, uid, events, stamps, values, clock):
 
 
 def test_a_sessions_xdf_is_placed_by_its_markers_across_a_restart_of_the_recorder(tmp_path):
-    session = simulate_session(tmp_path, "01", task_with(), seed=1)
+    session = simulate_session(tmp_path, "01", settings_with(), seed=1)
     scan, events = scans_of(session)[1], session.events()
     zero = scan.start.time
     # The sensor runs 0.1% fast, and each sample's value is its time in the second run.

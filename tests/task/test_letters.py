@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdlab.task import rules
-from tdlab.task.counterbalancing import SLOTS, factors, mappings
+from tdlab.task.counterbalancing import SLOTS, deal
 from tdlab.task.play.launch import simulate_session
+from tdlab.task.schedule import draw
 from tdlab.task.stimuli import load_stimuli
-from tdlab.task.trials import fold
+from tdlab.task.trials import read_trials
 from tests.people import Guesser, task_with
 
 
@@ -16,8 +16,8 @@ def share(trials, outcome, **given):
 
 
 def test_outcomes_follow_the_papers_table_and_codes_say_what_happened(tmp_path):
-    settings = task_with(task={"trials_per_block": 3000})
-    trials = fold(simulate_session(tmp_path, "1", settings, 1, Guesser()).events())
+    task = task_with(task={"trials_per_block": 3000})
+    trials = read_trials(simulate_session(tmp_path, "1", task, 1, Guesser()))
     positive, win = (lambda t: t.cue == "positive"), (lambda t: t.reward)
     assert share(trials, positive, start_correct=1) == pytest.approx(0.5, abs=0.03)
     assert share(trials, positive, start_correct=0) == 0
@@ -42,16 +42,30 @@ def test_outcomes_follow_the_papers_table_and_codes_say_what_happened(tmp_path):
 
 @given(st.integers(0, 2**31), st.integers(0, 4), st.integers(1, 400))
 def test_draws_depend_on_seed_block_and_trial_alone(seed, block, trial):
-    first = rules.draws(seed, block, trial)
+    first = draw(seed, block, trial, 2)
     others = [(seed + 1, block, trial), (seed, block + 1, trial), (seed, block, trial + 1)]
-    assert all(rules.draws(*other) != first for other in others)
-    assert rules.draws(seed, block, trial) == first
+    assert all(draw(*other, 2) != first for other in others)
+    assert draw(seed, block, trial, 2) == first
 
 
 def test_the_slots_differ_and_stay_balanced_after_any_number_of_people():
-    letters = load_stimuli(task_with()).letters
-    slots = range(1, SLOTS + 1)
-    assert len({tuple(mappings(letters, 2, slot)[1:]) for slot in slots}) == SLOTS
-    for people in slots:
-        for levels in zip(*map(factors, slots[:people]), strict=True):
+    task = task_with()
+    letters = load_stimuli(task).letters
+    slots = [deal(task.groups, letters.practice, letters.sets[:2], n + 1) for n in range(SLOTS)]
+    assert len(set(map(str, slots))) == SLOTS
+    # Which letters are correct and high, which shape is positive, and which set comes first.
+    factors = [
+        [
+            any(shown == one[group][0] for one in letters.sets)
+            for group, shown in (
+                ("start", first.options["correct"]),
+                ("second", first.options["high"]),
+                ("cues", first.cues["positive"]),
+            )
+        ]
+        + [first.options["correct"] in letters.sets[0]["start"]]
+        for _, first, _ in slots
+    ]
+    for people in range(1, SLOTS + 1):
+        for levels in zip(*factors[:people], strict=True):
             assert abs(levels.count(0) - levels.count(1)) <= 1
