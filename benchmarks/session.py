@@ -159,18 +159,18 @@ def press_keys(times):
 
 def reaction_times(data):
     """Another process presses the keys through X, and notes when, on LSL's clock."""
+    from tdlab.rig.booth import LiveBooth
     from tdlab.rig.display.window import Display
-    from tdlab.rig.stage import LiveStage
 
     here, there = multiprocessing.Pipe()
     multiprocessing.get_context("spawn").Process(target=press_keys, args=(there,)).start()
     with closing(Display(task_with().settings.display, lsl.connect().local_clock)) as display:
         for open_board in (keyboard.open_keyboard, keyboard.XKeyboard):
             with closing(open_board(display)) as board:
-                stage, errors = LiveStage(display, board.poll), []
+                booth, errors = LiveBooth(display, board.poll), []
                 for _ in range(PRESSES):
                     here.send(True)
-                    errors.append(abs(stage.wait_key(["left"]).time - here.recv()))
+                    errors.append(abs(booth.wait_key(["left"]).time - here.recv()))
             error = 1000 * np.median(errors)
             row(f"Median RT error, {board.backend}", f"{error:.2f} ms", "", "1 ms", error < 1)
     here.send(False)

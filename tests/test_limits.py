@@ -22,7 +22,7 @@ from pkgutil import resolve_name
 import numpy as np
 import pytest
 
-from tdlab.affect.design import Image, Phase, Trial
+from tdlab.affect.design import Image, ImageTrial, Phase
 from tdlab.affect.events import write_events
 from tdlab.errors import TdlabError
 from tdlab.store.session import open_session
@@ -453,7 +453,9 @@ def betas(folder, shape, trials):
     run.sidecar.write_text('{"RepetitionTime": 1}')
     phases = [("image", 0, 2), ("prepare", 2, 2), ("feel", 4, 8)]
     shown = [
-        Trial("recall", Image(str(n), 8, 8), tuple(Phase(p, 20 * n + t, d) for p, t, d in phases))
+        ImageTrial(
+            "recall", Image(str(n), 8, 8), tuple(Phase(p, 20 * n + t, d) for p, t, d in phases)
+        )
         for n in range(trials)
     ]
     write_events(run.events, shown)

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from tdlab.analysis.eeg.audit import audit_session
 from tdlab.affect import commands as affect_commands
 from tdlab.affect import launch as affect_launch
 from tdlab.affect.scans import scans_of
 from tdlab.affect.verification import verify as verify_affect
 from tdlab.analysis.eeg.align import align
+from tdlab.analysis.eeg.audit import audit_session
 from tdlab.cli import main
 from tdlab.errors import TdlabError
 from tdlab.rig.virtual import virtual_rig

@@ -11,7 +11,7 @@ from tdlab.task.design import Design
 from tdlab.task.stages import FEEDBACK
 from tdlab.task.trials import Trial, fold
 
-from .align import Alignment, Onset
+from .align import Alignment, OnsetSample
 from .read.recording import Recording
 from .read.signal_faults import FAULTY_SHARE
 
@@ -98,7 +98,7 @@ class _Span(NamedTuple):
     last: int
 
     @classmethod
-    def of(cls, alignment: Alignment, onset: Onset, before: float, after: float) -> Self:
+    def of(cls, alignment: Alignment, onset: OnsetSample, before: float, after: float) -> Self:
         recording = alignment.recordings[onset.recording]
         first = onset.sample - round(before * recording.rate)
         return cls(recording, first, onset.sample + round(after * recording.rate))

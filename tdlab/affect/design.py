@@ -49,7 +49,7 @@ class Phase:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ImageTrial:
     condition: Condition
     image: Image
     phases: tuple[Phase, ...]
@@ -66,7 +66,9 @@ class Trial:
         return self.phases[PHASES[self.condition].index(name)]
 
 
-def make_design(images: Sequence[Image], design: DesignSettings, seed: int) -> list[list[Trial]]:
+def make_design(
+    images: Sequence[Image], design: DesignSettings, seed: int
+) -> list[list[ImageTrial]]:
     """The trials of each run. No image is shown twice, and all runs are equally long."""
     rng = np.random.default_rng(seed)
     chosen = _choose(images, design.runs * design.trials_per_run, rng)
@@ -79,7 +81,7 @@ def make_design(images: Sequence[Image], design: DesignSettings, seed: int) -> l
     return runs
 
 
-def run_length(trials: Sequence[Trial], design: DesignSettings) -> float:
+def run_length(trials: Sequence[ImageTrial], design: DesignSettings) -> float:
     """Seconds from the first volume until the last trial's BOLD response has passed."""
     return trials[-1].end + design.lead_out
 
@@ -194,7 +196,7 @@ def _order(
 
 def _schedule(
     shown: list[tuple[Condition, Image]], design: DesignSettings, rng: np.random.Generator
-) -> list[Trial]:
+) -> list[ImageTrial]:
     # The same evenly spread gaps in every run, as a scan's number of volumes is set beforehand.
     shortest, longest = design.gap
     steps = (np.arange(len(shown) - 1) + 0.5) / max(len(shown) - 1, 1)
@@ -207,6 +209,6 @@ def _schedule(
         for name in PHASES[condition]:
             phases.append(Phase(name, round(clock, 3), durations[name]))
             clock += durations[name]
-        trials.append(Trial(condition, image, tuple(phases)))
+        trials.append(ImageTrial(condition, image, tuple(phases)))
         clock += gap
     return trials

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from tdlab.affect.design import Trial, make_design
+from tdlab.affect.design import ImageTrial, make_design
 from tdlab.affect.events import read_events
 from tdlab.affect.images import check_images, find_images
 from tdlab.affect.norms import made_up_norms, read_norms
@@ -64,7 +64,7 @@ def resumed_settings(session: Session, given: AffectSettings | None) -> AffectSe
     return settings
 
 
-def _design(settings: AffectSettings, seed: int) -> tuple[list[list[Trial]], dict[str, str]]:
+def _design(settings: AffectSettings, seed: int) -> tuple[list[list[ImageTrial]], dict[str, str]]:
     """The runs, and the digest of each image in them. There are none without an image folder."""
     design, images = settings.affect, settings.images
     folder = Path(images.folder) if images.folder else None
@@ -85,7 +85,7 @@ def _design(settings: AffectSettings, seed: int) -> tuple[list[list[Trial]], dic
     return runs, {name: digests[name] for name in _names(runs)}
 
 
-def _names(runs: list[list[Trial]]) -> list[str]:
+def _names(runs: list[list[ImageTrial]]) -> list[str]:
     return list(dict.fromkeys(trial.image.name for run in runs for trial in run))
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 
-from tdlab.affect.design import PHASES, Condition, Image, Phase, PhaseName, Trial
+from tdlab.affect.design import PHASES, Condition, Image, ImageTrial, Phase, PhaseName
 from tdlab.affect.norms import exceeds_seven, rated_images
 from tdlab.bids import write_tsv
 from tdlab.errors import TdlabError
@@ -45,7 +45,7 @@ def events_path(folder: Path | str, participant: str, run: int) -> Path:
     return Path(folder, "func", f"sub-{bids_label(participant)}_task-affect_run-{run}_events.tsv")
 
 
-def read_events(path: Path | str, planned: bool = False) -> list[Trial]:
+def read_events(path: Path | str, planned: bool = False) -> list[ImageTrial]:
     """A run's trials as they were shown; or with `planned`, as designed, where the file says."""
     path = Path(path)
     check_size(path, MAX_EVENTS_BYTES)
@@ -71,12 +71,14 @@ def read_events(path: Path | str, planned: bool = False) -> list[Trial]:
         if [TRIAL_TYPES[kind, phase.name] for _, kind, phase in own] != wanted:
             cause = f"a {condition} trial is {', '.join(wanted)}, in that order."
             raise table.error(row, "trial_type", cause)
-        trials.append(Trial(condition, images[row], tuple(phase for _, _, phase in own)))
+        trials.append(ImageTrial(condition, images[row], tuple(phase for _, _, phase in own)))
         place += len(own)
     return trials
 
 
-def write_events(path: Path, trials: Sequence[Trial], plan: Sequence[Trial] | None = None) -> None:
+def write_events(
+    path: Path, trials: Sequence[ImageTrial], plan: Sequence[ImageTrial] | None = None
+) -> None:
     """Write the file and its sidecar. `plan` is the same trials as designed, if that differs."""
     rows = []
     for trial, designed in zip(trials, plan or trials, strict=True):

@@ -1,4 +1,4 @@
-"""Finding a lab's image files, and making sure of each before anyone is in the scanner."""
+"""Verdict a lab's image files, and making sure of each before anyone is in the scanner."""
 
 import hashlib
 from collections import defaultdict

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tdlab.affect.design import Trial
+from tdlab.affect.design import ImageTrial
 from tdlab.affect.settings import AffectSettings
 from tdlab.errors import TdlabError
 from tdlab.settings import validate
@@ -15,7 +15,7 @@ from tdlab.store.session import INFO, Session
 class Material(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
-    runs: list[list[Trial]] = Field(min_length=1)
+    runs: list[list[ImageTrial]] = Field(min_length=1)
     texts: dict[str, Any]
     # Each image file's SHA-256, by name; empty for placeholders. The files themselves are not
     # copied, as their licences forbid passing them on with the data.
@@ -36,5 +36,5 @@ class Plan:
         return cls(settings, validate(Material, info.stimuli, source))
 
     @property
-    def runs(self) -> list[list[Trial]]:
+    def runs(self) -> list[list[ImageTrial]]:
         return self.material.runs

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from tdlab.affect import codes
-from tdlab.affect.design import Trial
+from tdlab.affect.design import ImageTrial
 from tdlab.affect.events import events_path, read_events
 from tdlab.affect.plan import Plan
 from tdlab.affect.steps import Step, steps_of
@@ -96,7 +96,7 @@ def _logged(events: Sequence[Event], launch: int, run: int) -> Logged:
     }
 
 
-def _onsets(path: Path, planned: Sequence[Trial], steps: Sequence[Step]) -> Onsets:
+def _onsets(path: Path, planned: Sequence[ImageTrial], steps: Sequence[Step]) -> Onsets:
     trials = read_events(path)
     shown = [(trial.condition, trial.image.name) for trial in trials]
     if shown != [(trial.condition, trial.image.name) for trial in planned[: len(trials)]]:

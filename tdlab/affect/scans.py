@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tdlab.affect import codes
-from tdlab.affect.design import Phase, Trial
+from tdlab.affect.design import ImageTrial, Phase
 from tdlab.affect.events import events_path, write_events
 from tdlab.affect.plan import Plan
 from tdlab.affect.steps import STEP_NAMES, steps_of
@@ -19,7 +19,7 @@ class Scan:
     """One go at a run, from its first volume. A launch has at most one go at each run."""
 
     start: Event
-    plan: Sequence[Trial]
+    plan: Sequence[ImageTrial]
     volumes: list[Event] = field(default_factory=list)
     onsets: list[Event] = field(default_factory=list)
     faults: list[Event] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Scan:
         planned = zip(self.onsets, steps_of(self.plan), strict=False)
         return [event.time - self.start.time - step.planned for event, step in planned]
 
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[ImageTrial]:
         """The finished trials, with measured times. A screen lasts until the next one."""
         measured = {
             (event.trial, event.name): (event.time - self.start.time, following.time - event.time)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tdlab.affect import codes
-from tdlab.affect.design import Trial
+from tdlab.affect.design import ImageTrial
 from tdlab.affect.events import SLACK
 
 STEP_NAMES = ("image", "prepare", "feel", "gap")
@@ -21,7 +21,7 @@ class Step(NamedTuple):
     fields: dict[str, Any]
 
 
-def steps_of(trials: Sequence[Trial]) -> list[Step]:
+def steps_of(trials: Sequence[ImageTrial]) -> list[Step]:
     """Every phase, and a gap wherever one ends before the next begins."""
     phases = [(n, trial, phase) for n, trial in enumerate(trials, 1) for phase in trial.phases]
     following = [phase.onset for _, _, phase in phases[1:]]

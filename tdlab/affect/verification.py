@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from tdlab.affect.design import Trial
+from tdlab.affect.design import ImageTrial
 from tdlab.affect.events import read_events
 from tdlab.affect.scans import Scan, progress, scans_of
 from tdlab.affect.steps import steps_of
@@ -81,7 +81,7 @@ def _check_file(session: Session, scan: Scan) -> None:
                     )
 
 
-def _cells(trial: Trial) -> Sequence[tuple[str, Any]]:
+def _cells(trial: ImageTrial) -> Sequence[tuple[str, Any]]:
     cells: list[tuple[str, Any]] = [("the condition", trial.condition)]
     cells += [(f"the image's {key}", value) for key, value in vars(trial.image).items()]
     for phase in trial.phases:

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 
 from tdlab.rig import lsl
+from tdlab.rig.booth import LiveBooth
 from tdlab.rig.check.readiness import essential
 from tdlab.rig.display.font import require_font
 from tdlab.rig.display.photodiode import stored_lag
@@ -15,11 +16,10 @@ from tdlab.rig.display.window import Display
 from tdlab.rig.input.keyboard import Keyboard, check_key_names, open_keyboard
 from tdlab.rig.markers.outlets import Markers
 from tdlab.rig.markers.ttl import open_trigger
-from tdlab.rig.protocol import FaultKind, FocusLost, Player, Recording, Trigger
+from tdlab.rig.protocol import FaultKind, FocusLost, Player, RecordingMode, TtlLine
 from tdlab.rig.recorder.modes import open_recording
 from tdlab.rig.screen import Screen
 from tdlab.rig.settings import RigSettings
-from tdlab.rig.stage import LiveStage
 from tdlab.store.journal import Event, Journal
 from tdlab.store.launch import begin_launch, in_use
 from tdlab.store.session import Session
@@ -27,15 +27,15 @@ from tdlab.store.session import Session
 PACKAGES = ("psychopy-lib", "pylsl", "pyserial")
 
 
-class LiveRig(LiveStage):
+class LiveRig(LiveBooth):
     def __init__(
         self,
         display: Display,
         keyboard: Keyboard,
-        trigger: Trigger,
+        trigger: TtlLine,
         journal: Journal,
         markers: Markers,
-        start_recording: Callable[[], Recording],
+        start_recording: Callable[[], RecordingMode],
         player: Player | None,
     ) -> None:
         super().__init__(display, keyboard.poll, player)
@@ -49,7 +49,7 @@ class LiveRig(LiveStage):
         self._needs_focus = False
 
     @property
-    def _recording(self) -> Recording:
+    def _recording(self) -> RecordingMode:
         """Started no sooner than needed: its file would keep a refused session's ID taken."""
         return self._start_recording()
 
@@ -101,7 +101,7 @@ class LiveRig(LiveStage):
 
     def status(self) -> dict[str, str]:
         bad = ", ".join(self._recording.bad_channels())
-        return {"Recording": self._recording.status(), "Bad channels": bad or "none seen"}
+        return {"RecordingMode": self._recording.status(), "Bad channels": bad or "none seen"}
 
     def _arm(self, code: int) -> None:
         self.display.window.callOnFlip(self._trigger.send, code)
@@ -159,7 +159,7 @@ def live_rig(
         stack.callback(journal.close)
         markers = stack.enter_context(closing(Markers(info.uid, network, info.simulated)))
 
-        def start_recording() -> Recording:
+        def start_recording() -> RecordingMode:
             recording = open_recording(
                 settings, session.folder, journal.launch, info.uid, markers.has_consumers
             )

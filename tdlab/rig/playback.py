@@ -50,29 +50,29 @@ def play(
     frames: Sequence[Frame], settings: DisplaySettings, speed: float, markers: Markers | None
 ) -> None:
     """Show the frames in a window, until they end or Escape is pressed."""
-    from tdlab.rig.stage import LiveStage
+    from tdlab.rig.booth import LiveBooth
 
     now = markers.now if markers else time.perf_counter
     with closing(_open(settings, settings.window, now)) as display:
-        stage = LiveStage(display, lambda: _window_keys(display))
+        booth = LiveBooth(display, lambda: _window_keys(display))
         if markers:
             print(f"Waiting up to {CONSUMER_SECONDS} s for a program to take the markers.")
-            give_up = stage.now() + CONSUMER_SECONDS
-            while not markers.has_consumers() and stage.now() < give_up:
-                stage.show((), stage.now() + 0.1)
+            give_up = booth.now() + CONSUMER_SECONDS
+            while not markers.has_consumers() and booth.now() < give_up:
+                booth.show((), booth.now() + 0.1)
             # Let it connect to the second stream too.
-            stage.show((), stage.now() + 1)
-        start = stage.now()
+            booth.show((), booth.now() + 1)
+        start = booth.now()
         for frame, (begin, end) in zip(frames, _spans(frames, speed), strict=True):
-            if stage.wait_key(["escape"], start + begin):
+            if booth.wait_key(["escape"], start + begin):
                 return
             # At a high speed a screen can be over before it could be drawn.
-            is_over = start + end < stage.now()
-            onset = stage.now() if is_over else stage.show(frame.screen, start + begin).time
+            is_over = start + end < booth.now()
+            onset = booth.now() if is_over else booth.show(frame.screen, start + begin).time
             if markers and frame.event:
                 event = replace(frame.event, fields=frame.event.fields | {"replay": True})
                 markers.push(event.code, event.line(), onset)
-        stage.wait_key(["escape"], start + end)
+        booth.wait_key(["escape"], start + end)
 
 
 def film(frames: Sequence[Frame], settings: DisplaySettings, speed: float, file: Path) -> None:

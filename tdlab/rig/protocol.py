@@ -31,7 +31,7 @@ class KeyPress(NamedTuple):
     time: float
 
 
-class Stage(Protocol):
+class Booth(Protocol):
     """A screen and a keyboard."""
 
     def now(self) -> float: ...
@@ -59,8 +59,8 @@ class Stage(Protocol):
         """Drop the presses of these keys that came before a time."""
 
 
-class Rig(Stage, Protocol):
-    """A stage that also marks and records."""
+class Rig(Booth, Protocol):
+    """A booth that also marks and records."""
 
     # Called with each event, once it has gone out.
     listeners: list[Callable[[Event], None]]
@@ -100,7 +100,7 @@ class Player(Protocol):
         """Which of the awaited keys to press and after how many seconds; None for none of them."""
 
 
-class Recording(Protocol):
+class RecordingMode(Protocol):
     @property
     def needs_confirmation(self) -> bool: ...
 
@@ -116,7 +116,7 @@ class Recording(Protocol):
     def close(self) -> None: ...
 
 
-class Trigger(Protocol):
+class TtlLine(Protocol):
     """A TTL line."""
 
     @property

@@ -45,7 +45,7 @@ Word = Annotated[str, BeforeValidator(_word)]
 Line = Annotated[str, StringConstraints(max_length=200)]
 
 
-class Table(Section):
+class FileTable(Section):
     """Its keys may be typed in any letter case, and an unknown one gets a hint."""
 
     @model_validator(mode="before")
@@ -65,7 +65,7 @@ class Table(Section):
         return lowered
 
 
-class OptionTable(Table):
+class OptionTable(FileTable):
     next: Annotated[
         dict[str, Chance], BeforeValidator(lambda to: {to: 1.0} if isinstance(to, str) else to)
     ] = {}
@@ -74,19 +74,19 @@ class OptionTable(Table):
     codes: dict[str, int] = {}
 
 
-class StateTable(Table):
+class StateTable(FileTable):
     options: dict[Name, OptionTable]
     codes: dict[str, int] = {}
 
 
-class Words(Table):
+class Words(FileTable):
     """What the events and columns call the options on the screen, and the one that is chosen."""
 
     options: Word = "options"
     stimulus: Word = "stimulus"
 
 
-class Counterbalancing(Table):
+class Counterbalancing(FileTable):
     """Groups of names, within each of which the stimuli change places from slot to slot."""
 
     options: dict[Name, list[str]] = {}
@@ -94,7 +94,7 @@ class Counterbalancing(Table):
     from_sets: bool = False
 
 
-class TaskFile(Table):
+class TaskFile(FileTable):
     states: Annotated[dict[Name, StateTable], Field(min_length=1)]
     stages: list[Word] = []
     cues: list[Word] = []

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tdlab.affect.design import Image, Phase, Trial, make_design
+from tdlab.affect.design import Image, ImageTrial, Phase, make_design
 from tdlab.affect.events import MAX_EVENTS_BYTES, events_path, read_events, write_events
 from tdlab.affect.norms import made_up_norms
 from tdlab.affect.settings import load_design
@@ -23,8 +23,8 @@ ROWS = [
 TEXT = "\n".join(map("\t".join, ROWS))
 PHASES = (Phase("image", 18, 2), Phase("prepare", 20, 2), Phase("feel", 22, 8))
 TRIALS = [
-    Trial("induction", Image("1750", 8.28, 4.1), (Phase("image", 12.5, 2),)),
-    Trial("recall", Image("2210", 4.38, 3.56), PHASES),
+    ImageTrial("induction", Image("1750", 8.28, 4.1), (Phase("image", 12.5, 2),)),
+    ImageTrial("recall", Image("2210", 4.38, 3.56), PHASES),
 ]
 
 

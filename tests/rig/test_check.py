@@ -56,13 +56,13 @@ def test_a_poor_amplifier_fails_with_remedies(tmp_path):
 
     with Bench(tmp_path) as bench:
         bench.amplifier("amplifier", change=spoil, clock_error=1000)
-        findings = check_streams(bench.lsl, rig_settings(), ["Oz"], [])
-        failed = {finding.topic: finding for finding in findings if finding.verdict == "FAIL"}
+        verdicts = check_streams(bench.lsl, rig_settings(), ["Oz"], [])
+        failed = {verdict.topic: verdict for verdict in verdicts if verdict.verdict == "FAIL"}
     assert list(failed) == ["Amplifier", "Channel names", "Channels", "Line noise"]
     assert "LSL's clock" in failed["Amplifier"].remedy
     assert "Cz (flat)" in failed["Channels"].detail
     assert "60 Hz" in failed["Line noise"].detail
-    assert all(finding.remedy for finding in failed.values())
+    assert all(verdict.remedy for verdict in failed.values())
 
 
 def test_a_session_does_not_start_on_a_nearly_full_disk(tmp_path, monkeypatch):

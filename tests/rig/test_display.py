@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tdlab.rig import clock
+from tdlab.rig.booth import LiveBooth
 from tdlab.rig.display import refresh
 from tdlab.rig.input.presses import Presses
 from tdlab.rig.protocol import KeyPress
-from tdlab.rig.stage import LiveStage
 
 MEASURE_SHAPES = """
 import json, time
@@ -81,11 +81,11 @@ def test_only_flips_that_wait_for_the_screen_count_as_a_refresh(monkeypatch, hz,
 @given(st.sampled_from([59.94, 120]), st.floats(0.02, 1), st.integers(0, 3))
 def test_an_onset_is_on_the_nearest_frame_or_counts_the_frames_that_it_is_late(hz, wait, late):
     screen = Screen(hz)
-    stage = LiveStage(screen, list)
-    onset = stage.show("cue", at=wait)
+    booth = LiveBooth(screen, list)
+    onset = booth.show("cue", at=wait)
     assert abs(onset.time - wait) <= screen.frame / 2 + 1e-9
     screen.sleep(late * screen.frame)
-    assert stage.show("next", at=onset.time + screen.frame).dropped == late
+    assert booth.show("next", at=onset.time + screen.frame).dropped == late
     assert screen.shown.count("cue") == 1
 
 

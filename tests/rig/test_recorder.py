@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from tdlab.errors import TdlabError
-from tdlab.rig.recorder.link import Plan
+from tdlab.rig.recorder.link import Job
 from tdlab.rig.recorder.process import Recorder
 from tdlab.rig.recorder.sources import Wanted
 from tdlab.task.task import load_task
@@ -152,8 +152,8 @@ def test_the_task_is_stopped_while_the_disk_still_has_room_for_the_journal(bench
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     bench.amplifier("amplifier")
     eeg = load_task().settings.eeg.model_dump()
-    plan = Plan(str(bench.folder), 1, "machine", 5.0, Wanted("amplifier"), [], [], eeg)
-    recorder = Recorder(plan)
+    job = Job(str(bench.folder), 1, "machine", 5.0, Wanted("amplifier"), [], [], eeg)
+    recorder = Recorder(job)
 
     def fault():
         recorder.step()

@@ -56,7 +56,10 @@ def play_letters(data, hz, later_hz=None, remedy=None, queued=False, dead=False)
                 keys.press("p")
 
     screen.after_flip = after_flip
-    with screen.plugged_in(), live_rig(session, task.settings, Participant(design, Guesser())) as rig:
+    with (
+        screen.plugged_in(),
+        live_rig(session, task.settings, Participant(design, Guesser())) as rig,
+    ):
         rig.listeners.append(events.append)
         if dead:
             rig._recording.signal_fault = lambda: "Dead." if events[9:] else None

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 from joblib import cpu_count
 
-from tdlab.affect.design import Trial
+from tdlab.affect.design import ImageTrial
 from tdlab.affect.events import read_events
 from tdlab.errors import TdlabError
 from tdlab.words import counted
@@ -153,5 +153,5 @@ def run_betas(
     return RunBetas(trials, events, percent_betas(weights, bold.read_series(image, brain)))
 
 
-def _scanned(trials: Sequence[Trial], last_volume: float) -> list[Trial]:
+def _scanned(trials: Sequence[ImageTrial], last_volume: float) -> list[ImageTrial]:
     return [t for t in trials if t.onset >= 0 and t.end + PEAK_SECONDS <= last_volume]

@@ -14,7 +14,7 @@ from nilearn.glm.first_level import spm_hrf
 from nilearn.signal import create_cosine_drift
 from numpy.typing import NDArray
 
-from tdlab.affect.design import Trial
+from tdlab.affect.design import ImageTrial
 
 from ..steps import N_STEPS, Floats
 
@@ -34,7 +34,7 @@ class ModelledEvents:
     part: NDArray[np.str_]  # image, prepare or step
 
 
-def model_events(trials: Sequence[Trial]) -> ModelledEvents:
+def model_events(trials: Sequence[ImageTrial]) -> ModelledEvents:
     """Each image and preparation, and five steps: the feel period in four, and one more."""
     rows = []
     for index, trial in enumerate(trials):

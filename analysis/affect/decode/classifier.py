@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.svm import SVC
 
-from tdlab.affect.design import MIDPOINT, Trial
+from tdlab.affect.design import MIDPOINT, ImageTrial
 from tdlab.errors import TdlabError
 
 from ..steps import Floats
@@ -20,7 +20,7 @@ MIN_PER_CLASS = 5
 
 @dataclass(frozen=True)
 class RunBetas:
-    trials: Sequence[Trial]
+    trials: Sequence[ImageTrial]
     events: ModelledEvents
     betas: Betas
 

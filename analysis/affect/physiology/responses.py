@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tdlab.affect.design import Phase, Trial
+from tdlab.affect.design import ImageTrial, Phase
 
 from ..steps import Floats
 from .signals import LOWEST_RATES, Signal
@@ -36,7 +36,7 @@ BEAT_CHANGE = 0.3  # further than this share from its neighbours, a beat was mis
 DOUBTFUL_BEATS = 0.15  # with a larger share of such beats, the rest are not believed either
 
 
-def trial_responses(signals: Mapping[str, Signal], trials: Sequence[Trial]) -> pd.DataFrame:
+def trial_responses(signals: Mapping[str, Signal], trials: Sequence[ImageTrial]) -> pd.DataFrame:
     """One row for each trial's image, and one for its feel phase if it has one.
 
     `signals` is keyed by kind: conductance, pulse, ecg, corrugator, zygomatic. `scr` is the largest

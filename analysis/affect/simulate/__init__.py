@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tdlab.affect.design import Trial, make_design
+from tdlab.affect.design import ImageTrial, make_design
 from tdlab.affect.events import events_path, read_events, write_events
 from tdlab.affect.norms import made_up_norms
 from tdlab.affect.settings import DesignSettings, load_design
@@ -93,7 +93,7 @@ def simulate_scans(
     return data
 
 
-def made_up_runs(design: DesignSettings, rng: np.random.Generator) -> list[list[Trial]]:
+def made_up_runs(design: DesignSettings, rng: np.random.Generator) -> list[list[ImageTrial]]:
     """One person's runs, from made-up norms of twice as many images as they see."""
     seed = int(rng.integers(2**31))
     return make_design(made_up_norms(2 * design.runs * design.trials_per_run, seed), design, seed)

@@ -11,7 +11,7 @@ from nibabel.affines import from_matvec
 from numpy.typing import NDArray
 from scipy.signal import lfilter
 
-from tdlab.affect.design import MIDPOINT, Trial
+from tdlab.affect.design import MIDPOINT, ImageTrial
 from tdlab.bids import write_tsv
 
 from ..dataset import BOLD, DEFAULT_SPACE, RunFiles
@@ -47,7 +47,7 @@ VOXEL_MASKS = np.array([mask.T[BRAIN.T] for mask in COMPONENTS])  # in the order
 AFFINE = from_matvec(VOXEL_MM * np.eye(3), VOXEL_MM * (1 - np.array(SHAPE)) / 2)
 
 
-def frame_times(trials: Sequence[Trial]) -> Floats:
+def frame_times(trials: Sequence[ImageTrial]) -> Floats:
     """A volume stands for its middle, as after slice-timing correction."""
     return (np.arange(ceil((trials[-1].end + LEAD_OUT) / TR)) + 0.5) * TR
 
@@ -70,7 +70,7 @@ class Brain:
         self.delay = rng.uniform(-0.5, 0.5)  # nobody's response is quite the one assumed
 
     def respond(
-        self, trials: Sequence[Trial], events: ModelledEvents, dynamics: Dynamics
+        self, trials: Sequence[ImageTrial], events: ModelledEvents, dynamics: Dynamics
     ) -> Floats:
         """The response to each event, as events x voxels."""
         norms = np.array([(trial.image.valence, trial.image.arousal) for trial in trials])
@@ -90,7 +90,11 @@ class Brain:
         return response
 
     def scan(
-        self, trials: Sequence[Trial], events: ModelledEvents, times: Floats, dynamics: Dynamics
+        self,
+        trials: Sequence[ImageTrial],
+        events: ModelledEvents,
+        times: Floats,
+        dynamics: Dynamics,
     ) -> Floats:
         """A run in percent signal change, as volumes x voxels, with autocorrelated noise."""
         regressors = event_regressors(events.onset + self.delay, events.duration, times)
@@ -107,7 +111,7 @@ def write_masks(folder: Path) -> None:
 
 
 def write_run(
-    events: Path, fmriprep: Path, trials: Sequence[Trial], brain: Brain, dynamics: Dynamics
+    events: Path, fmriprep: Path, trials: Sequence[ImageTrial], brain: Brain, dynamics: Dynamics
 ) -> None:
     """The BOLD series of this events file, with its sidecar, brain mask and confounds."""
     stem = events.name.removesuffix("_events.tsv")

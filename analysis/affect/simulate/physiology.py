@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tdlab.affect.design import MIDPOINT, Trial
+from tdlab.affect.design import MIDPOINT, ImageTrial
 
 from ..physiology.bids import bids_stem
 from ..physiology.signals import MARGIN
@@ -23,7 +23,7 @@ TRIAL_SCATTER = 0.5  # SD of a trial's felt affect, in half scales
 
 def simulate_physiology(
     events_file: Path,
-    trials: Sequence[Trial],
+    trials: Sequence[ImageTrial],
     seed: int,
     induced: float = 1.0,
     recalled: float = 1.0,

@@ -26,7 +26,7 @@ from .lags import shift_to_onsets
 from .placement import NO_MARKER, Foreign, Placement
 
 
-class Onset(NamedTuple):
+class OnsetSample(NamedTuple):
     recording: int  # an index into `Alignment.recordings`
     sample: int
 
@@ -37,7 +37,7 @@ class Alignment:
 
     events: list[Event]
     recordings: list[Recording] = field(default_factory=list)  # those that `onsets` uses
-    onsets: dict[int, Onset] = field(default_factory=dict)
+    onsets: dict[int, OnsetSample] = field(default_factory=dict)
     left_out: dict[int, str] = field(default_factory=dict)
     placements: list[Placement] = field(default_factory=list)  # of every file that could be read
     refused: list[str] = field(default_factory=list)
@@ -205,7 +205,7 @@ def _share_out(alignment: Alignment) -> None:
         for seq in seqs:
             if ranked and seq in ranked[best].samples:
                 index = used.setdefault(best, len(used))
-                alignment.onsets[seq] = Onset(index, ranked[best].samples[seq])
+                alignment.onsets[seq] = OnsetSample(index, ranked[best].samples[seq])
             else:
                 reasons = (p.reasons[seq] for p in ranked[best:] + ranked if seq in p.reasons)
                 elsewhere = any(seq in placement.samples for placement in ranked)

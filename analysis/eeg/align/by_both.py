@@ -16,7 +16,7 @@ from tdlab.store.xdf.clocks import Times
 
 from ..read.timeline import IN_GAP, Gap
 from .by_codes import BESIDE_LOSS, JITTER, WANDER, place_by_codes
-from .placement import BY_TRIGGERS, NEAR, Comparison, Placement
+from .placement import BY_TRIGGERS, NEAR, Placement, TriggersAndStamps
 
 # With fewer triggers than this, their offset from the stamps is not known.
 ENOUGH = 8
@@ -51,7 +51,7 @@ def add_triggers(stamped: Placement, events: Sequence[Event]) -> Placement:
             heard.positions[seq] = position + offset_at(position)
             heard.reasons.pop(seq, None)
     sent = [e.seq for e in events if e.by_ttl and e.trial and e.seq in stamped.positions]
-    heard.comparison = Comparison(
+    heard.comparison = TriggersAndStamps(
         offset=offset / recording.rate,
         spread=float(np.abs(apart - offset).max()) / recording.rate,
         missing=sum(seq not in heard.marked for seq in sent),

@@ -18,7 +18,7 @@ class Foreign(TdlabError):
     """A recording that is not of this session."""
 
 
-class Comparison(NamedTuple):
+class TriggersAndStamps(NamedTuple):
     """Of the hardware triggers and the LSL stamps in one recording."""
 
     # Seconds by which the triggers come after where the stamps put them: the median, and the
@@ -49,7 +49,7 @@ class Placement:
     # How much faster than it declares the amplifier samples, by the task's clock.
     drift_ppm: float | None = None
     has_lsl_markers: bool = False  # which name the session and each event's time
-    comparison: Comparison | None = None
+    comparison: TriggersAndStamps | None = None
     notes: list[str] = field(default_factory=list)
     # The launches whose display lag was measured on another route or amplifier.
     void_lags: set[int] = field(default_factory=set)

@@ -24,7 +24,7 @@ from tdlab.task.task import Task
 from tdlab.words import counted, listed
 
 from ..align import Alignment, align_what_fits
-from ..align.placement import Comparison, Placement
+from ..align.placement import Placement, TriggersAndStamps
 from ..read.streams import LslRecording, is_signal
 from ..read.timeline import Gap, build_timeline
 from ..settings import Erp, ErpSettings
@@ -46,7 +46,7 @@ class FileAudit:
     shifted: int
     gaps: int
     lost_seconds: float
-    comparison: Comparison | None  # where it holds both triggers and LSL markers
+    comparison: TriggersAndStamps | None  # where it holds both triggers and LSL markers
     # How far an onset may lie from its sample for unsteady stamps, where that is over a sample.
     doubt_seconds: float
 

@@ -35,7 +35,7 @@ NOT_ELECTRODES = re.compile(r"counter|aux|acc|battery|photo|mkidx", re.IGNORECAS
 
 
 @dataclass(frozen=True)
-class Quality:
+class SignalQuality:
     flat: list[str]
     noisy: list[str]
     humming: list[str]
@@ -69,7 +69,7 @@ class ChannelWatch:
         self._columns = [inputs[k].column for k in used]
         self._microvolts = np.array([inputs[k].microvolts for k in used])
         self._rate = float(header.findtext("nominal_srate", ""))
-        self.quality: Quality | None = None
+        self.quality: SignalQuality | None = None
         self.bad_channels: list[str] = []
         self._window: list[NDArray[Any]] = []
         self._count = 0  # samples into the window; negative while resting
@@ -123,7 +123,7 @@ def watch_channels(header: Element, eeg: EegSettings) -> ChannelWatch | None:
 
 def judge(
     samples: NDArray[Any], rate: float, names: Sequence[str], microvolts: NDArray[np.float64]
-) -> Quality:
+) -> SignalQuality:
     """Judge (samples, channels), in which a channel's one is so many `microvolts`."""
     length = max(2, round(SEGMENT_SECONDS * rate))
     signal = samples[: len(samples) // length * length].astype(np.float32)
@@ -147,7 +147,7 @@ def judge(
         return [names[index] for index in np.flatnonzero(chosen).tolist()]
 
     faults = named(flat), named(noisy & ~humming), named(humming)
-    return Quality(*faults, mains, float(np.median(hum)), usual)
+    return SignalQuality(*faults, mains, float(np.median(hum)), usual)
 
 
 def _hum(signal: NDArray[np.float32], rate: float, hz: int) -> NDArray[np.float64]:

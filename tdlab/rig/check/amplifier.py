@@ -10,10 +10,10 @@ import numpy as np
 from tdlab.rig.amplifier.description import amplifier_name
 from tdlab.rig.amplifier.faults import implausible, is_plausible
 from tdlab.rig.amplifier.quality import HUM_MICROVOLTS, WINDOW_SECONDS, ChannelWatch, watch_channels
-from tdlab.rig.check.finding import Finding, verdict
+from tdlab.rig.check.verdict import Verdict, verdict
 from tdlab.rig.display.photodiode import last_measured
 from tdlab.rig.recorder.modes import SimulatedAmplifier, wanted_amplifier
-from tdlab.rig.recorder.sources import Source, Wanted, choose, search
+from tdlab.rig.recorder.sources import RecordedStream, Wanted, choose, search
 from tdlab.rig.settings import EegSettings, RigSettings
 
 RATE_TOLERANCE = 0.03
@@ -21,12 +21,12 @@ LISTEN_SECONDS = WINDOW_SECONDS + 1
 
 
 def check_streams(
-    pylsl: Any, rig: RigSettings, needed: Sequence[str], opened: list[Source]
-) -> Iterator[Finding]:
+    pylsl: Any, rig: RigSettings, needed: Sequence[str], opened: list[RecordedStream]
+) -> Iterator[Verdict]:
     """Listen to the amplifier. `opened` gets the streams that a session would record."""
     settings = rig.recording
     if settings.mode in ("none", "ttl"):
-        yield Finding("Amplifier", "note", f'not checked, as recording.mode is "{settings.mode}"')
+        yield Verdict("Amplifier", "note", f'not checked, as recording.mode is "{settings.mode}"')
         return
     wanted, simulator = wanted_amplifier(settings), None
     try:
@@ -37,14 +37,14 @@ def check_streams(
         found = search(pylsl)
         if settings.mode == "lsl" and not any(map(wanted.matches, found)):
             unseen = "no LSL stream found, which is right only if its own software records"
-            yield Finding("Amplifier", "note", unseen)
+            yield Verdict("Amplifier", "note", unseen)
             return
         opened.append(choose(pylsl, found, wanted, settings.network))
         yield from check_amplifier(opened[0], rig.eeg, needed)
         for name in settings.other_streams:
             other = Wanted(name, simulated=wanted.simulated)
             opened.append(choose(pylsl, found, other, settings.network))
-            yield Finding("Other stream", "pass", opened[-1].describe())
+            yield Verdict("Other stream", "pass", opened[-1].describe())
     finally:
         for source in opened:
             source.close()
@@ -52,7 +52,9 @@ def check_streams(
             simulator.close()
 
 
-def check_amplifier(source: Source, eeg: EegSettings, needed: Sequence[str]) -> Iterator[Finding]:
+def check_amplifier(
+    source: RecordedStream, eeg: EegSettings, needed: Sequence[str]
+) -> Iterator[Verdict]:
     source.require_signal()
     watch, chunks = watch_channels(source.description, eeg), [np.empty(0)]
     end = time.monotonic() + LISTEN_SECONDS
@@ -88,10 +90,10 @@ def check_amplifier(source: Source, eeg: EegSettings, needed: Sequence[str]) -> 
     stored, name = last_measured(), amplifier_name(source.name, source.rate)
     if stored and stored.result.amplifier not in ("", name):
         void = f"void, as it was measured with {stored.result.amplifier}"
-        yield Finding("Display lag", "note", void, "Measure it with `tdlab check --photodiode`.")
+        yield Verdict("Display lag", "note", void, "Measure it with `tdlab check --photodiode`.")
 
 
-def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> Finding:
+def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> Verdict:
     names, kinds, _, stand_ins = watch.channels
     lacking = [name for name in needed if (name, "eeg") not in zip(names, kinds, strict=True)]
     stood = [f"; {site} stands in for {name}" for name, site in stand_ins.items() if name in needed]
@@ -106,15 +108,15 @@ def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> Finding:
     )
 
 
-def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[Finding]:
+def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[Verdict]:
     if (quality := watch.quality) is None:
-        yield Finding("Channels", "FAIL", "too few samples to judge", "Check the amplifier.")
+        yield Verdict("Channels", "FAIL", "too few samples to judge", "Check the amplifier.")
         return
     size = quality.microvolts
     if not is_plausible(size):
-        yield Finding("Units", "FAIL", implausible(size, eeg.scale))
+        yield Verdict("Units", "FAIL", implausible(size, eeg.scale))
         return
-    yield Finding("Units", "pass", f"the median channel's SD is {size:.1f} µV")
+    yield Verdict("Units", "pass", f"the median channel's SD is {size:.1f} µV")
     yield verdict(
         "Channels",
         not (bad := watch.failure() or ", ".join(quality.bad_channels())),
@@ -123,7 +125,7 @@ def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[Finding]:
         "and name a reference that is sent as zeros as eeg.online_reference.",
     )
     if quality.mains_hz is None:
-        yield Finding("Line noise", "note", "cannot be judged at this rate")
+        yield Verdict("Line noise", "note", "cannot be judged at this rate")
     else:
         yield verdict(
             "Line noise",

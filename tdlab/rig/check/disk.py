@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tdlab.rig.check.finding import Finding, verdict
-from tdlab.rig.recorder.sources import Source
+from tdlab.rig.check.verdict import Verdict, verdict
+from tdlab.rig.recorder.sources import RecordedStream
 from tdlab.rig.settings import RecordingSettings
 
 # An hour of the paper's EEG takes 130 MB; behaviour alone takes under 2 MB.
@@ -14,8 +14,8 @@ SESSION_HOURS = 2
 
 
 def check_disk(
-    folder: Path, settings: RecordingSettings, sources: Sequence[Source] = ()
-) -> Iterator[Finding]:
+    folder: Path, settings: RecordingSettings, sources: Sequence[RecordedStream] = ()
+) -> Iterator[Verdict]:
     existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     free, needed = shutil.disk_usage(existing).free, MIN_FREE_BYTES[settings.mode]
     if settings.mode == "built-in":

@@ -9,17 +9,17 @@ from typing import Any
 
 from tdlab.errors import TdlabError
 from tdlab.rig import lsl
+from tdlab.rig.booth import LiveBooth
 from tdlab.rig.display.photodiode import DARK_SECONDS, LIT_SECONDS
 from tdlab.rig.display.window import Display
 from tdlab.rig.input.keyboard import open_keyboard
 from tdlab.rig.markers.codes import FLASH_CODE
 from tdlab.rig.markers.outlets import Markers
 from tdlab.rig.markers.ttl import open_trigger
-from tdlab.rig.protocol import KeyPress, Recording
+from tdlab.rig.protocol import KeyPress, RecordingMode
 from tdlab.rig.recorder.modes import open_recording
 from tdlab.rig.screen import Patch, Text
 from tdlab.rig.settings import Keys, RigSettings
-from tdlab.rig.stage import LiveStage
 from tdlab.store.journal import Event
 
 LIT, DARK = (Patch(lit=True),), (Patch(lit=False),)
@@ -45,42 +45,42 @@ def flash(settings: RigSettings, count: int, folder: Path) -> dict[str, Any]:
             trigger.send(FLASH_CODE)
             markers.push(FLASH_CODE, Event("flash", FLASH_CODE, onset, 0, 0, {}).line(), onset)
 
-        stage = LiveStage(display, between_frames)
-        stage.prepare([LIT, DARK])
-        _await_sensor(stage, settings.keys, recording)
-        _flash(stage, settings.keys, count, mark)
+        booth = LiveBooth(display, between_frames)
+        booth.prepare([LIT, DARK])
+        _await_sensor(booth, settings.keys, recording)
+        _flash(booth, settings.keys, count, mark)
         if fault := trigger.fault():
             raise TdlabError(fault)
         return display.fingerprint
 
 
-def _await_sensor(stage: LiveStage, keys: Keys, recording: Recording) -> None:
+def _await_sensor(booth: LiveBooth, keys: Keys, recording: RecordingMode) -> None:
     start = ", start the recording," if recording.needs_confirmation else ""
     ready = f"Fix the light sensor on the black square{start} and press {keys.advance}."
     said = None
     while True:
         text = recording.fault() or ready
         if text != said:
-            stage.forget_keys([keys.advance], stage.show((*DARK, Text(text))).time)
+            booth.forget_keys([keys.advance], booth.show((*DARK, Text(text))).time)
             print(text, flush=True)
             said = text
-        if _wait(stage, keys, stage.now() + 0.25) and text == ready:
+        if _wait(booth, keys, booth.now() + 0.25) and text == ready:
             return
 
 
-def _flash(stage: LiveStage, keys: Keys, count: int, mark: Callable[[float], None]) -> None:
-    dark = stage.show(DARK).time
+def _flash(booth: LiveBooth, keys: Keys, count: int, mark: Callable[[float], None]) -> None:
+    dark = booth.show(DARK).time
     for _ in range(count):
         # Uneven, so that the flashes fall anywhere between the sensor's samples.
-        lit = stage.show(LIT, dark + random.uniform(*DARK_SECONDS)).time
+        lit = booth.show(LIT, dark + random.uniform(*DARK_SECONDS)).time
         mark(lit)
-        dark = stage.show(DARK, lit + LIT_SECONDS).time
-        _wait(stage, keys, dark)
+        dark = booth.show(DARK, lit + LIT_SECONDS).time
+        _wait(booth, keys, dark)
 
 
-def _wait(stage: LiveStage, keys: Keys, until: float) -> bool:
+def _wait(booth: LiveBooth, keys: Keys, until: float) -> bool:
     """Whether the advance key was pressed."""
-    press = stage.wait_key([keys.advance, keys.quit], until)
+    press = booth.wait_key([keys.advance, keys.quit], until)
     if press and press.name == keys.quit:
         raise TdlabError("Stopped. Nothing was stored.")
     return press is not None

@@ -14,7 +14,7 @@ import serial
 from serial.tools import list_ports
 
 from tdlab.errors import TdlabError
-from tdlab.rig.protocol import Trigger
+from tdlab.rig.protocol import TtlLine
 from tdlab.rig.settings import TtlSettings
 
 REOPEN_SECONDS = 1.0
@@ -238,7 +238,7 @@ class PulseTrigger:
                 port.close()
 
 
-def open_trigger(settings: TtlSettings) -> Trigger:
+def open_trigger(settings: TtlSettings) -> TtlLine:
     """Open the trigger box; with no port, a trigger that does nothing."""
     if not settings.port:
         return NoTrigger()

@@ -1,6 +1,6 @@
 """What the task and its recorder process tell each other.
 
-The plan goes out on the command line. The state comes back through a file that both have mapped
+The job goes out on the command line. The state comes back through a file that both have mapped
 into memory: unlike a pipe it never fills up or blocks, needs no thread to read on Windows, and
 still works on a full disk.
 """
@@ -19,7 +19,7 @@ _PREFIX = struct.Struct("<II")  # the text's length and checksum
 
 
 @dataclass(frozen=True)
-class Plan:
+class Job:
     folder: str | None  # None watches the amplifier and writes nothing
     launch: int
     network: str
@@ -39,7 +39,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class State:
+class RecorderState:
     time: float  # time.monotonic(), which all processes of a computer share
     fault: str | None
     summary: str
@@ -54,17 +54,17 @@ class Board:
     def __init__(self, descriptor: int) -> None:
         self._memory = mmap.mmap(descriptor, BOARD_BYTES)
 
-    def post(self, state: State) -> None:
+    def post(self, state: RecorderState) -> None:
         text = json.dumps(vars(state), default=vars).encode()
         self._memory[: _PREFIX.size + len(text)] = _PREFIX.pack(len(text), zlib.crc32(text)) + text
 
-    def read(self) -> State | None:
+    def read(self) -> RecorderState | None:
         """None before the first post, and in the middle of one."""
         length, checksum = _PREFIX.unpack_from(self._memory)
         text = self._memory[_PREFIX.size : _PREFIX.size + length]
         if not text or zlib.crc32(text) != checksum:
             return None
-        return State(**_with_identity(json.loads(text)))
+        return RecorderState(**_with_identity(json.loads(text)))
 
     def close(self) -> None:
         self._memory.close()

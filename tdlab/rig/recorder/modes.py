@@ -12,8 +12,8 @@ from typing import IO
 
 from tdlab.errors import TdlabError
 from tdlab.rig.markers.outlets import CODES, EVENTS
-from tdlab.rig.protocol import Recording
-from tdlab.rig.recorder.link import BOARD_BYTES, Board, Plan, State
+from tdlab.rig.protocol import RecordingMode
+from tdlab.rig.recorder.link import BOARD_BYTES, Board, Job, RecorderState
 from tdlab.rig.recorder.sources import Wanted
 from tdlab.rig.settings import RecordingSettings, RigSettings
 
@@ -28,7 +28,7 @@ def open_recording(
     launch: int,
     uid: str,
     has_consumers: Callable[[], bool],
-) -> Recording:
+) -> RecordingMode:
     """Start recording the session `uid`, whose marker outlets are open, into `folder`.
 
     Nothing is recorded until `fault()` first returns None.
@@ -41,12 +41,12 @@ def open_recording(
     simulator = SimulatedAmplifier(settings.network, uid) if settings.simulated_amplifier else None
     amplifier = simulator.wanted if simulator else wanted_amplifier(settings)
     eeg = rig.eeg.model_dump()
-    plan = Plan(None, launch, settings.network, settings.max_silence, amplifier, [], [], eeg)
+    job = Job(None, launch, settings.network, settings.max_silence, amplifier, [], [], eeg)
     if settings.mode == "lsl":
-        return ByAnotherProgram(plan, simulator, has_consumers)
+        return ByAnotherProgram(job, simulator, has_consumers)
     markers = [f"{stream}-{uid}" for stream in (CODES, EVENTS)]
     others = list(dict.fromkeys(settings.other_streams))
-    return BuiltIn(replace(plan, folder=str(folder), markers=markers, others=others), simulator)
+    return BuiltIn(replace(job, folder=str(folder), markers=markers, others=others), simulator)
 
 
 def wanted_amplifier(settings: RecordingSettings) -> Wanted:
@@ -152,12 +152,12 @@ class BuiltIn:
 
     needs_confirmation = False
 
-    def __init__(self, plan: Plan, simulator: SimulatedAmplifier | None) -> None:
-        self._plan, self.simulator = plan, simulator
+    def __init__(self, job: Job, simulator: SimulatedAmplifier | None) -> None:
+        self._job, self.simulator = job, simulator
         self._board_file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed by `close`)
         self._board_file.write(bytes(BOARD_BYTES))
         self._board = Board(self._board_file.fileno())
-        self._state = State(-1.0, None, "starting")
+        self._state = RecorderState(-1.0, None, "starting")
         self._restarts = 0
         self._stopped = ""  # why, until the next recorder is ready
         self.recorder = self._start()
@@ -182,7 +182,7 @@ class BuiltIn:
 
     def status(self) -> str:
         status = "recorder stopped" if self.recorder.ended else self._latest().summary
-        if self._restarts and self._plan.folder:
+        if self._restarts and self._job.folder:
             status += f"; recorder restarted {self._restarts}×, with a gap in EEG and markers"
         return status
 
@@ -200,29 +200,29 @@ class BuiltIn:
         self._latest()
         self._board.close()
         self._board_file.close()
-        if complaint and was_running and self._plan.folder:
+        if complaint and was_running and self._job.folder:
             raise TdlabError(f"The recorder did not finish its file: {complaint}")
 
-    def _recorder_fault(self, state: State) -> str | None:
+    def _recorder_fault(self, state: RecorderState) -> str | None:
         if state.time <= self.recorder.started:
             return "The recorder is starting."
         quiet = time.monotonic() - state.time
         if quiet > HUNG_SECONDS:
             self.recorder.process.kill()
-        if quiet > self._plan.max_silence:
+        if quiet > self._job.max_silence:
             return "The recorder does not answer."
         return state.fault
 
-    def _latest(self) -> State:
+    def _latest(self) -> RecorderState:
         if not self._board_file.closed:
             self._state = self._board.read() or self._state
         return self._state
 
     def _start(self) -> Child:
         # A new recorder must stay with the amplifier that the last one had.
-        amplifier = replace(self._plan.amplifier, identity=self._state.identity)
-        plan = replace(self._plan, amplifier=amplifier)
-        return Child("tdlab.rig.recorder.process", plan.text(), stdout=self._board_file)
+        amplifier = replace(self._job.amplifier, identity=self._state.identity)
+        job = replace(self._job, amplifier=amplifier)
+        return Child("tdlab.rig.recorder.process", job.text(), stdout=self._board_file)
 
 
 class ByAnotherProgram(BuiltIn):
@@ -234,9 +234,9 @@ class ByAnotherProgram(BuiltIn):
     needs_confirmation = True
 
     def __init__(
-        self, plan: Plan, simulator: SimulatedAmplifier | None, has_consumers: Callable[[], bool]
+        self, job: Job, simulator: SimulatedAmplifier | None, has_consumers: Callable[[], bool]
     ) -> None:
-        super().__init__(plan, simulator)
+        super().__init__(job, simulator)
         self._has_consumers = has_consumers
 
     def fault(self) -> str | None:

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 from tdlab.errors import TdlabError
 from tdlab.rig.amplifier.quality import ChannelWatch, watch_channels
 from tdlab.rig.lsl import connect
-from tdlab.rig.recorder.link import Board, Plan, State
-from tdlab.rig.recorder.sources import Source, Wanted, choose, search
+from tdlab.rig.recorder.link import Board, Job, RecorderState
+from tdlab.rig.recorder.sources import RecordedStream, Wanted, choose, search
 from tdlab.rig.recorder.spool import MAX_HELD_BYTES, Spool
 from tdlab.rig.settings import EegSettings
 from tdlab.store.xdf.writer import XdfWriter
@@ -46,25 +46,25 @@ class Track:
 
     wanted: Wanted
     recover: bool = False
-    source: Source | None = None
+    source: RecordedStream | None = None
     missing: str = "Looking for the LSL streams."
     number: int | None = None  # in the current file
     has_offset: bool = False
 
 
 class Recorder:
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._lsl = connect(plan.network)
-        self._amplifier = Track(plan.amplifier)
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._lsl = connect(job.network)
+        self._amplifier = Track(job.amplifier)
         self._tracks = [
             self._amplifier,
-            *(Track(Wanted(name, simulated=True), recover=True) for name in plan.markers),
-            *(Track(Wanted(name, simulated=plan.amplifier.simulated)) for name in plan.others),
+            *(Track(Wanted(name, simulated=True), recover=True) for name in job.markers),
+            *(Track(Wanted(name, simulated=job.amplifier.simulated)) for name in job.others),
         ]
         # Searching takes a second, in which the other streams must still be written.
         self._searcher = ThreadPoolExecutor(1)
-        self._search: Future[dict[Track, Source | str]] | None = None
+        self._search: Future[dict[Track, RecordedStream | str]] | None = None
         self._watch: ChannelWatch | None = None
         self._unwatched: str | None = None  # why
         self._spool: Spool | None = None
@@ -76,18 +76,18 @@ class Recorder:
 
     def step(self) -> None:
         self._find_missing()
-        if self._plan.folder is None:
+        if self._job.folder is None:
             for _, samples in self._amplifier.source.pull() if self._amplifier.source else ():
                 self._saw(self._amplifier, samples)
             self._measure_offset(self._amplifier)
         else:
-            self._write(Path(self._plan.folder))
+            self._write(Path(self._job.folder))
         for track in self._tracks:
             self._drop_if_gone(track)
 
-    def state(self) -> State:
+    def state(self) -> RecorderState:
         source = self._amplifier.source
-        return State(
+        return RecorderState(
             time.monotonic(),
             self._fault(),
             self._summary(),
@@ -121,17 +121,17 @@ class Recorder:
                     self._file_due = True
             self._search = None
 
-    def _begin_watch(self, source: Source) -> None:
+    def _begin_watch(self, source: RecordedStream) -> None:
         """Settings that do not fit the channels can be mended afterwards, so recording goes on."""
         try:
-            self._watch = watch_channels(source.description, EegSettings(**self._plan.eeg))
+            self._watch = watch_channels(source.description, EegSettings(**self._job.eeg))
             self._unwatched = None
         except TdlabError as error:
             self._watch, self._unwatched = None, f"The electrodes cannot be watched: {error}"
 
-    def _look_for(self, tracks: list[Track]) -> dict[Track, Source | str]:
-        found, network = search(self._lsl), self._plan.network
-        results: dict[Track, Source | str] = {}
+    def _look_for(self, tracks: list[Track]) -> dict[Track, RecordedStream | str]:
+        found, network = search(self._lsl), self._job.network
+        results: dict[Track, RecordedStream | str] = {}
         for track in tracks:
             try:
                 source = choose(self._lsl, found, track.wanted, network, recover=track.recover)
@@ -190,7 +190,7 @@ class Recorder:
     def _begin_file(self, folder: Path) -> None:
         if self._spool and self._spool.held:
             return  # The last file is finished first, once the disk takes it.
-        names = (f"eeg-launch{self._plan.launch:02}-part{n:02}.xdf" for n in itertools.count(1))
+        names = (f"eeg-launch{self._job.launch:02}-part{n:02}.xdf" for n in itertools.count(1))
         try:
             spool = Spool(next(path for name in names if not (path := folder / name).exists()))
         except OSError as error:
@@ -218,7 +218,7 @@ class Recorder:
         source, now = track.source, time.monotonic()
         if source is None:
             return track.missing
-        if source.rate and now - source.heard > self._plan.max_silence + 1 / source.rate:
+        if source.rate and now - source.heard > self._job.max_silence + 1 / source.rate:
             return f'"{source.name}" is sending no samples. Check the device and its program.'
         if not track.has_offset or (source.rate and source.on_clock is None):
             return f'Connecting to "{source.name}".'
@@ -229,7 +229,7 @@ class Recorder:
             )
         return None
 
-    def _signal_fault(self, source: Source) -> str | None:
+    def _signal_fault(self, source: RecordedStream) -> str | None:
         if self._watch is None:
             return self._unwatched
         if (failure := self._watch.failure()) is None:
@@ -254,7 +254,7 @@ class Recorder:
 
 def main() -> None:
     board, stop = Board(sys.stdout.fileno()), threading.Event()
-    recorder = Recorder(Plan.parse(sys.argv[1]))
+    recorder = Recorder(Job.parse(sys.argv[1]))
 
     def wait_for_task() -> None:
         while os.read(sys.stdin.fileno(), 1):

@@ -67,7 +67,7 @@ class Wanted:
         )
 
 
-class Source:
+class RecordedStream:
     """One LSL stream. Stamps stay raw, and clock offsets are measured beside them."""
 
     def __init__(self, lsl: Any, info: Any, *, recover: bool = False) -> None:
@@ -165,10 +165,12 @@ def search(lsl: Any) -> list[Any]:
 
 def choose(
     lsl: Any, found: Sequence[Any], wanted: Wanted, network: str, *, recover: bool = False
-) -> Source:
+) -> RecordedStream:
     """Open the one stream that fits. With none or several, say what to try."""
     try:
-        matching = [(i, Source(lsl, i, recover=recover)) for i in found if wanted.matches(i)]
+        matching = [
+            (i, RecordedStream(lsl, i, recover=recover)) for i in found if wanted.matches(i)
+        ]
         fitting = [pair for pair in matching if wanted.simulated or not pair[1].simulated]
         if len(fitting) == 1:
             source = fitting[0][1]

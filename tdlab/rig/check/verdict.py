@@ -5,12 +5,12 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Finding:
+class Verdict:
     topic: str
     verdict: Literal["pass", "note", "FAIL"]  # a note is worth reading, but stops no session
     detail: str
     remedy: str = ""
 
 
-def verdict(topic: str, passed: bool, detail: str, remedy: str) -> Finding:
-    return Finding(topic, "pass", detail) if passed else Finding(topic, "FAIL", detail, remedy)
+def verdict(topic: str, passed: bool, detail: str, remedy: str) -> Verdict:
+    return Verdict(topic, "pass", detail) if passed else Verdict(topic, "FAIL", detail, remedy)

@@ -11,7 +11,7 @@ from tdlab.rig.protocol import KeyPress, Onset, Player
 from tdlab.rig.screen import Screen
 
 
-class LiveStage:
+class LiveBooth:
     """`poll` reads the keyboard. A `player` presses keys beside it."""
 
     def __init__(
@@ -66,7 +66,7 @@ class LiveStage:
         self._presses.forget(names, before)
 
     def _arm(self, code: int) -> None:
-        """A bare stage has no TTL line."""
+        """A bare booth has no TTL line."""
 
     def _is_due(self, time: float) -> bool:
         """Whether the next frame is the nearest to this time, or later."""
