@@ -1,13 +1,14 @@
 """A task's epochs by condition, and the differences between them that are called the FRN."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tdlab.task.stages import FEEDBACK
-from tdlab.task.states import LOSS, WIN
+from tdlab.task.states import LOSS, WIN, Outcome
 from tdlab.task.task import Task
 
 # The status of an epoch that is measured.
@@ -15,6 +16,8 @@ KEPT = "kept"
 HALVES = ("1", "2", "all")
 
 Mask = NDArray[np.bool_]
+# A contrast, and a half of the block.
+Effect = tuple[str, str]
 
 
 def outcome_columns(task: Task) -> list[str]:
@@ -31,26 +34,63 @@ def epoch_rows(trials: pd.DataFrame, task: Task) -> pd.DataFrame:
 
     To the trial's columns they add the `half` of the block, the `event`, and its marker's `code`.
     """
-    columns = [stage.column(what) for stage in task.stages for what in ("state", "choice")]
-    paths = list(zip(*(trials[column].fillna("") for column in (*columns, "reward")), strict=True))
-    marks = {path: _marks(path, task) for path in set(paths)}
-    rows = trials.iloc[np.arange(len(trials)).repeat([len(marks[path]) for path in paths])]
+    by_trial = _outcomes(trials, task)
+    rows = trials.iloc[np.arange(len(trials)).repeat([len(own) for own in by_trial])]
     return rows.reset_index(drop=True).assign(
         half=np.where(rows.trial <= task.settings.task.trials_per_block / 2, "1", "2"),
-        event=[event for path in paths for event, _ in marks[path]],
-        code=np.array([code for path in paths for _, code in marks[path]], int),
+        event=[event for own in by_trial for event in own],
+        code=np.array([outcome.code for own in by_trial for outcome in own.values()], int),
     )
 
 
-def _marks(path: tuple[str, ...], task: Task) -> list[tuple[str, int]]:
-    """Each cue and the feedback with its code, from the states, the choices and the reward."""
+def epoch_outcomes(rows: pd.DataFrame, task: Task) -> list[Outcome]:
+    """What each epoch row's event told, and how likely that was after the choice before it."""
+    return [own[event] for own, event in zip(_outcomes(rows, task), rows.event, strict=True)]
+
+
+def _outcomes(trials: pd.DataFrame, task: Task) -> list[dict[str, Outcome]]:
+    """For each complete trial, the outcome at each of its cues and at its feedback."""
+    columns = [stage.column(what) for stage in task.stages for what in ("state", "choice")]
+    paths = list(zip(*(trials[column].fillna("") for column in (*columns, "reward")), strict=True))
+    known = {path: _along(path, task) for path in set(paths)}
+    return [known[path] for path in paths]
+
+
+def _along(path: tuple[str, ...], task: Task) -> dict[str, Outcome]:
+    """`path` has each stage's state and choice, and then the reward."""
     states, choices = ([name for name in path[k:-1:2] if name] for k in (0, 1))
     events = [*(stage.cue for stage in task.stages[1 : len(states)]), FEEDBACK]
     reached = [*states[1:], WIN if path[-1] else LOSS]
-    return [
-        (event, next(o.code for o in task.states[state].options[choice].outcomes if o.name == to))
+    return {
+        event: next(o for o in task.states[state].options[choice].outcomes if o.name == to)
         for event, state, choice, to in zip(events, states, choices, reached, strict=True)
-    ]
+    }
+
+
+def contrasts_by_event(task: Task) -> dict[str, list[str]]:
+    """The contrasts that can be set against each other, as their epochs follow the same event."""
+    grouped: dict[str, list[str]] = {}
+    for contrast, pair in task.contrasts.items():
+        events = dict.fromkeys(task.conditions[name].event for name in pair)
+        grouped.setdefault(" - ".join(events), []).append(contrast)
+    return grouped
+
+
+def planned_t_tests(task: Task) -> dict[str, tuple[Effect, Effect | None]]:
+    """Each t-test by its name: an effect, and the one it is tested against, or None for zero.
+
+    The contrasts of one event are tested against each other and against zero. One that has its
+    event to itself is also tested in each half.
+    """
+    tests: dict[str, tuple[Effect, Effect | None]] = {}
+    for contrasts in contrasts_by_event(task).values():
+        for one, other in combinations(contrasts, 2):
+            tests[f"{one} - {other} FRN"] = (one, "all"), (other, "all")
+        for contrast in contrasts:
+            tests[f"{contrast} FRN"] = (contrast, "all"), None
+            if len(contrasts) == 1:
+                tests |= {f"{contrast} FRN, half {h}": ((contrast, h), None) for h in HALVES[:2]}
+    return tests
 
 
 def next_choice_cells(task: Task) -> dict[str, tuple[str, str]]:

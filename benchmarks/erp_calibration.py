@@ -25,11 +25,11 @@ from tdlab.analysis.eeg.join.regression import regress_trials
 from tdlab.analysis.eeg.settings import ErpSettings
 from tdlab.analysis.parallel import progress
 from tdlab.settings import load_settings
-from tdlab.task.rules import odds
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import load_task
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 ERP = load_settings(ErpSettings).erp.model_copy(update={"reference": ("P7", "P8")})
+LETTERS = load_task("letters")
 RATE, SPACING = 128.0, 160
 FRN, PEOPLE = -5.0, 13
 
@@ -156,6 +156,12 @@ def own_blinks_left(background):
     return shares.mean(), shares.std(ddof=1) / len(shares) ** 0.5
 
 
+def letters_of(trials):
+    """The letter task, with so many trials in a block."""
+    length = LETTERS.settings.task.model_copy(update={"trials_per_block": trials})
+    return LETTERS.under(LETTERS.settings.model_copy(update={"task": length}))
+
+
 def null_study(background, random):
     """The p of each group test, for people who blink after losses but have no FRN."""
     people = []
@@ -174,7 +180,15 @@ def null_study(background, random):
                 "reward": random.integers(2, size=count),
             }
         )
-        rows, onsets = epoch_rows(trials, count), onsets[: 2 * count]
+        trials = trials.assign(
+            start_state="start",
+            start_choice="correct",
+            second_state=trials.cue,
+            second_choice=np.where(
+                trials.second_correct == (trials.cue == "positive"), "high", "low"
+            ),
+        )
+        rows, onsets = epoch_rows(trials, letters_of(count)), onsets[: 2 * count]
         losses = ((rows.event == "feedback") & (rows.reward == 0)).to_numpy()
         samples = background.samples.copy()
         plant(background, samples, onsets, losses, random, frn=0)
@@ -182,9 +196,9 @@ def null_study(background, random):
         sites = [background.info.ch_names.index(site) for site in ERP.sites]
         rows[list(ERP.sites)] = after.epochs[:, sites][:, :, ERP.in_window].mean(axis=2)
         people.append(rows.assign(status=after.status))
-    cells = cell_means(pd.concat(people), ERP.sites, ERP.min_trials)
-    frn = differences(cells)
-    effects, tests = anovas(frn, cells, "Fz"), t_tests(frn, "Fz")
+    cells = cell_means(pd.concat(people), LETTERS, ERP.sites, ERP.min_trials)
+    frn = differences(cells, LETTERS)
+    effects, tests = anovas(frn, cells, LETTERS, "Fz"), t_tests(frn, LETTERS, "Fz")
     return pd.concat(
         [
             effects.set_index(effects.analysis + ": " + effects.effect).p_corrected,
@@ -202,11 +216,10 @@ class Learners:
             fit(choices, [name], fix=MODELS[name].defaults, held_out=False, jobs=1).trialwise
             for name in models
         )
-        self.rows = rows = epoch_rows(choices, trials).assign(status=KEPT)
+        self.rows = rows = epoch_rows(choices, letters_of(trials)).assign(status=KEPT)
         own = self.trialwise[self.trialwise.model == model]
         self.delta = own[["cue_error", "feedback_error"]].to_numpy().ravel()
-        table = odds(load_settings(LetterSettings).probabilities)
-        self.tables = dict.fromkeys(rows.participant, table)
+        self.tasks = dict.fromkeys(rows.participant, LETTERS)
         is_cue, positive = (rows.event == "cue").to_numpy(), (rows.cue == "positive").to_numpy(int)
         self.good = np.where(is_cue, positive, rows.reward)
         chance = np.where(
@@ -229,7 +242,7 @@ class Learners:
         waveforms = self.noise[random.integers(len(self.noise), size=len(size))]
         waveforms += np.outer(size, wave)
         settings = ERP.model_copy(update={"permutations": permutations})
-        return regress_trials(self.rows, waveforms, self.trialwise, self.tables, settings)
+        return regress_trials(self.rows, waveforms, self.trialwise, self.tasks, settings)
 
 
 def real_noise(background):

@@ -17,7 +17,7 @@ import pyxdf
 from threadpoolctl import threadpool_limits
 
 from tdlab.analysis.eeg.align import align
-from tdlab.analysis.simulate.recording import write_recording
+from tdlab.analysis.simulate.eeg_file import simulate_recording
 from tdlab.analysis.simulate.signal import CHANNELS
 from tdlab.store.xdf.writer import XdfWriter
 
@@ -109,7 +109,7 @@ def vendor_files(data):
 
 def simulation(data):
     session = play_session(data, "s", 400)
-    ours = 13 * seconds(lambda: write_recording(session, {}, 0))
+    ours = 13 * seconds(lambda: simulate_recording(session, {}, 0))
     row("Simulate 13 hours of EEG (13 x one)", f"{ours:.1f} s", "", "25 s", ours < 25)
     size = 13 * (session.folder / "eeg.xdf").stat().st_size / 1e6
     row("Their size on disk", f"{size:.0f} MB", "", "1,000 MB", size < 1000)

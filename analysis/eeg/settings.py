@@ -1,7 +1,7 @@
 """Settings of the ERP analysis. config/erp.toml explains each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -11,13 +11,15 @@ from pydantic import AfterValidator, Field, model_validator
 
 from tdlab.errors import TdlabError
 from tdlab.rig.settings import ReadingSettings
-from tdlab.settings import Section
+from tdlab.settings import Section, with_stored
 from tdlab.store.participants import PersonFolder, person_folders, whom
-from tdlab.store.session import Session
+from tdlab.store.session import INFO, Session
 from tdlab.store.study import data_folders
 
 # Every recording's epochs are put on the paper's time grid, so that amplifiers can be mixed.
 RATE = 250.0
+# A session stores these, as its rig was checked for them.
+STORED_KEYS = ("sites", "reference")
 
 
 def _spelled(typed: tuple[str, ...]) -> tuple[str, ...]:
@@ -102,3 +104,41 @@ def with_own_ids(
             named[person.participant] = (*named.get(person.participant, ()), *channels)
     erp = settings.erp.model_copy(update={"bad_channels": named})
     return settings.model_copy(update={"erp": erp})
+
+
+def with_shared_channels(settings: ErpSettings, sessions: Sequence[Session]) -> ErpSettings:
+    """With the sites and reference that all these sessions store, unless the user names others."""
+    stored = {key: _stored(settings.erp, key, sessions) for key in STORED_KEYS}
+    shared = {key: next(iter(people)) for key, people in stored.items() if len(people) == 1}
+    erp = with_stored(settings.erp, shared, str(sessions[0].folder / INFO))
+    return settings.model_copy(update={"erp": erp})
+
+
+def unshared_channels(erp: Erp, sessions: Sequence[Session]) -> list[str]:
+    """A sentence, with its remedy, for each of those keys on which the sessions disagree."""
+    notes = []
+    for key in (key for key in STORED_KEYS if key not in erp.model_fields_set):
+        if len(people := _stored(erp, key, sessions)) > 1:
+            each = "; ".join(f"{' '.join(c)} for {', '.join(ids)}" for c, ids in people.items())
+            notes.append(
+                f"The sessions differ in erp.{key} ({each}), so everyone is measured with the "
+                f"default, {' '.join(getattr(erp, key))}. To choose, set it in a --config file."
+            )
+    return notes
+
+
+def _stored(erp: Erp, key: str, sessions: Sequence[Session]) -> dict[tuple[str, ...], list[str]]:
+    """Who has each value. A session that stores none has that of the settings."""
+    people: dict[tuple[str, ...], list[str]] = {}
+    for session in sessions:
+        names = _spelled(session.rig.get("erp", {}).get(key, getattr(erp, key)))
+        people.setdefault(names, []).append(session.info.participant)
+    return people
+
+
+def as_recorded(
+    names: Iterable[str], stand_ins: Mapping[str, str], channels: Collection[str]
+) -> tuple[str, ...]:
+    """A site that stands in for a mastoid, such as TP9, has the mastoid's name in a recording."""
+    mastoids = {site: mastoid for mastoid, site in stand_ins.items() if site not in channels}
+    return tuple(dict.fromkeys(mastoids.get(name, name) for name in names))

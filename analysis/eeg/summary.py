@@ -7,7 +7,6 @@ from rich.table import Table
 from tdlab.terminal import plain, table
 from tdlab.words import counted, number_text, p_digits
 
-from ..study import notes_on
 from .erp.result import ErpResult
 from .join.model_fits import ModelFits
 from .join.regression import Regression
@@ -24,16 +23,16 @@ def print_result(result: ErpResult) -> None:
         ]
         for name, quality in result.quality.items()
     )
-    header = ["ID", "Epochs", "Eye ICs", "Unexpected", "Expected", "Cue"]
+    header = ["ID", "Epochs", "Eye ICs", *map(str.capitalize, result.task.contrasts)]
     _section(f"Each person's FRN at {site}, in µV ± SE", table(rows, header, 1), simulated)
     lines = [f"{name} is left out: {reason}" for name, reason in result.left_out.items()]
-    lines += notes_on(result.sessions)
+    lines += result.notes
     for name, quality in result.quality.items():
         lines += [f"{name}: {c} is bad ({fault})." for c, fault in quality.bad_channels.items()]
         lines += [f"{name}: {note}" for note in quality.notes]
-        if unrecorded := (quality.epochs - quality.recorded) // 2:
-            trials = counted(unrecorded, "trial has", "trials have")
-            lines.append(f"{name}: {trials} no EEG; `tdlab audit` says why.")
+        if unrecorded := quality.epochs - quality.recorded:
+            epochs = counted(unrecorded, "epoch has", "epochs have")
+            lines.append(f"{name}: {epochs} no EEG; `tdlab audit` says why.")
     if result.reused:
         lines.append(f"Unchanged since the last run: {', '.join(result.reused)}.")
     _say(lines)

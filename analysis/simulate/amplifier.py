@@ -5,25 +5,60 @@ Run it as `python -m tdlab.analysis.simulate.amplifier`. It prints "ready" once 
 
 import argparse
 import os
+import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 
+from tdlab.errors import TdlabError
 from tdlab.rig import lsl
 from tdlab.rig.markers.ports import open_outlet
-from tdlab.settings import packaged
-from tdlab.task.rules import odds
-from tdlab.task.settings import Probabilities
+from tdlab.store.session import is_session, open_session
+from tdlab.task.design import task_of
+from tdlab.task.file import DEFAULT_TASK
+from tdlab.task.states import WIN
+from tdlab.task.task import Task, load_task
 
-from .outcomes import known_outcomes
-from .signal import CHANNELS, EOG, RATE, EegModel
+from .signal import CHANNELS, EOG, RATE, EegModel, Surprise
 
 NAME = "tdlab-simulated-eeg"
 AFTER_PARENT_SECONDS = 1.5
 PUSH_INTERVAL = 0.02
+# Walsh & Anderson's discount.
+GAMMA = 0.8
+
+
+def surprises_by_code(task: Task) -> dict[int, Surprise | None]:
+    """What each screen's code means to someone who knows the odds; None for a screen of options.
+
+    A code that several outcomes share gets their mean, by their chances.
+    """
+    meanings = defaultdict(list)
+    for option in (o for state in task.states.values() for o in state.options.values()):
+        for name, chance, code in option.outcomes:
+            if option.ends:
+                error = (name == WIN) - option.value
+            else:
+                error = GAMMA * (task.states[name].value - option.value)
+            meanings[code].append(Surprise(error, chance))
+    surprises: dict[int, Surprise | None] = {s.shown_code: None for s in task.states.values()}
+    for code, shared in meanings.items():
+        chances = [one.probability for one in shared]
+        surprises[code] = Surprise(*np.average(shared, 0, chances if any(chances) else None))
+    return surprises
+
+
+def task_to_answer(options: argparse.Namespace) -> Task:
+    """A check of the rig has a folder, but no session in it."""
+    folder = options.session
+    if folder and is_session(folder) and not (session := open_session(folder)).is_scan:
+        return task_of(session)
+    return load_task(options.task)
 
 
 class Markers:
@@ -64,11 +99,11 @@ def describe(pylsl: Any, name: str, source_id: str) -> Any:
 def stream(options: argparse.Namespace) -> None:
     """Send samples in real time until the parent process ends or the time is up."""
     parent = psutil.Process(options.parent)
+    surprises = surprises_by_code(task_to_answer(options))
     pylsl = lsl.connect(options.network)
     source_id = options.source_id or f"tdlab-simulated-{options.name}-{os.getpid()}"
     outlet, _ = open_outlet(describe(pylsl, options.name, source_id), options.network)
     markers, model = Markers(pylsl), EegModel(options.seed)
-    outcomes = known_outcomes(odds(Probabilities(**packaged("config", "study")["probabilities"])))
     rate = RATE * (1 + options.drift_ppm * 1e-6)
     print("ready", flush=True)
 
@@ -79,8 +114,8 @@ def stream(options: argparse.Namespace) -> None:
             end = min(end, elapsed + AFTER_PARENT_SECONDS)
         for code, stamp in markers.pull():
             # A stamp from another computer's clock would lie anywhere.
-            if code in outcomes and abs(stamp - start - elapsed) < 1:
-                model.show(round((stamp - start) * rate) - sent, outcomes[code])
+            if code in surprises and abs(stamp - start - elapsed) < 1:
+                model.show(round((stamp - start) * rate) - sent, surprises[code])
         if not any(at <= elapsed < at + seconds for at, seconds in options.stall):
             times = np.arange(sent, int(elapsed * rate)) / rate
             samples = model.read(len(times))
@@ -109,6 +144,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog=f"python -m {__spec__.name}", description=__doc__)
     add = parser.add_argument
     add("--name", default=NAME, help="the stream's name")
+    add("--task", default=DEFAULT_TASK, metavar="NAME|FILE", help="whose markers it answers")
+    add("--session", type=Path, metavar="FOLDER", help="answer this session's task instead")
     add("--source-id", help="the same ID lets a recorder rejoin after a restart")
     add("--network", choices=["machine", "lab"], default="machine")
     add("--seed", type=int, default=0)
@@ -122,6 +159,8 @@ def main() -> None:
         stream(parser.parse_args())
     except (KeyboardInterrupt, psutil.NoSuchProcess):
         return
+    except TdlabError as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

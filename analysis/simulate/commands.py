@@ -10,6 +10,7 @@ from ..choices.commands import parse_values
 
 def simulate(
     *,
+    task: str = "letters",
     participants: int = 13,
     model: str = "q-learning",
     values: Annotated[list[str] | None, Parameter(name="--set")] = None,
@@ -23,9 +24,10 @@ def simulate(
     config: Path | None = None,
     jobs: int | None = None,
 ) -> None:
-    """Let TD learners play the letter task, and write their session folders.
+    """Let TD learners play a task, and write their session folders.
 
     Args:
+        task: The name of a shipped task, or a task file.
         participants: How many.
         model: q-learning, sarsa, actor-critic, monte-carlo, model-based or hybrid.
         values: NAME=VALUE, such as alpha=0.1; repeatable. The rest keep the paper's values.
@@ -45,6 +47,7 @@ def simulate(
         data,
         participants,
         model,
+        task=task,
         parameters=parse_values(values, "--set"),
         choice=choice,
         initial_value=initial_value,
@@ -56,10 +59,10 @@ def simulate(
         jobs=jobs,
     )
     info = sessions[0].info.model_dump()
-    task, learner = info["settings"]["task"], info["simulation"]
+    length, learner = info["settings"]["task"], info["simulation"]
     used = ", ".join(f"{name} {value:g}" for name, value in learner["parameters"].items() if value)
     print(
-        f"Simulated {len(sessions)} × {task['blocks']} × {task['trials_per_block']} trials "
+        f"Simulated {len(sessions)} × {length['blocks']} × {length['trials_per_block']} trials "
         f"(people × blocks × trials){' with EEG' if eeg else ''} of {learner['model']}: {used}.\n"
         f"The sessions are in {data}."
     )

@@ -38,7 +38,7 @@ _RESPONSE_TIMES = np.arange(round(0.9 * RATE)) / RATE
 _ALPHA_SOURCES = ("O1", "O2", "Pz")
 
 
-class Outcome(NamedTuple):
+class Surprise(NamedTuple):
     """A cue or a feedback symbol, as the brain meets it."""
 
     error: float  # the TD error, which drives the FRN
@@ -55,12 +55,12 @@ class EegModel:
         self._ahead = np.zeros((_FADE, len(CHANNELS)), np.float32)
         self._extend(_BLOCK)
 
-    def show(self, after: int, outcome: Outcome | None = None) -> None:
+    def show(self, after: int, surprise: Surprise | None = None) -> None:
         """Evoke a response to a screen shown `after` samples from now (negative: in the past)."""
         response = _VISUAL
-        if outcome is not None:
-            p300 = 6.0 + 6.0 * (1 - outcome.probability)
-            response = response + p300 * _P300 + self._frn * outcome.error * _FRN
+        if surprise is not None:
+            p300 = 6.0 + 6.0 * (1 - surprise.probability)
+            response = response + p300 * _P300 + self._frn * surprise.error * _FRN
         response, start = response[max(-after, 0) :], max(after, 0)
         self._extend(start + len(response))
         self._ahead[start : start + len(response)] += response

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
 from tdlab.store.participants import find_sessions, identity
 from tdlab.store.session import Session
 from tdlab.task.counterbalancing import SLOTS
+from tdlab.task.file import DEFAULT_TASK
 from tdlab.task.play.launch import simulate_session
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import Task, load_task
 
 from ..choices.choice import Choice
 from ..choices.models import Model
@@ -29,6 +29,7 @@ def simulate_study(
     participants: int = 13,
     model: str | Model = "q-learning",
     *,
+    task: str | Path | Task = DEFAULT_TASK,
     parameters: Mapping[str, float] | None = None,
     choice: Choice = "logistic",
     initial_value: float = 0.5,
@@ -39,11 +40,12 @@ def simulate_study(
     config: Path | str | None = None,
     jobs: int | None = None,
 ) -> list[Session]:
-    """Let learners play the task on the virtual rig, and write a session folder for each.
+    """Let learners play a task on the virtual rig, and write a session folder for each.
 
-    They are numbered from `first`. All have the model's defaults, or the `parameters` given. With
-    `eeg`, each gets a recording whose FRN is `frn` microvolts (default 2.6) a unit of TD error.
-    A person's session depends only on `seed` and their number.
+    `task` is a shipped task's name, a task file, or a `Task`. The learners are numbered from
+    `first`. All have the model's defaults, or the `parameters` given. With `eeg`, each gets a
+    recording whose FRN is `frn` microvolts (default 2.6) a unit of TD error. A person's session
+    depends only on `seed` and their number.
     """
     data = Path(data)
     if not 1 <= participants <= MAX_PARTICIPANTS:
@@ -52,21 +54,26 @@ def simulate_study(
         raise TdlabError("The seed must be 0 or more, and the first number 1 or more.")
     if frn is not None and not (eeg and abs(frn) <= 20):
         raise TdlabError("--frn needs --eeg, and a size of at most 20 microvolts.")
-    settings = load_settings(LetterSettings, config)
+    task = load_task(task, config)
     numbers = range(first, first + participants)
-    learners = [Learner(model, parameters, (seed, n), choice, initial_value) for n in numbers]
-    _refuse_clashes(data, numbers)
-    if jobs is None and not eeg and participants * settings.task.trials < WORTH_SPREADING:
+    learners = [Learner(task, model, parameters, (seed, n), choice, initial_value) for n in numbers]
+    _refuse_clashes(data, numbers, task)
+    if jobs is None and not eeg and participants * task.settings.task.trials < WORTH_SPREADING:
         jobs = 1
-    play = partial(_play, data, settings, seed, eeg, frn)
+    play = partial(_play, data, task, seed, eeg, frn)
     return spread(play, zip(numbers, learners, strict=True), label="Simulating", jobs=jobs)
 
 
-def _refuse_clashes(data: Path, numbers: range) -> None:
+def _refuse_clashes(data: Path, numbers: range, task: Task) -> None:
     wanted = set(map(str, numbers))
     for session in find_sessions(data):
         if not session.info.simulated:
             raise TdlabError(f"{data} holds real sessions. Simulate into another folder (--data).")
+        if not session.is_scan and session.info.task != task.name:
+            raise TdlabError(
+                f"{session.folder} is a session of the task {session.info.task}, and not of "
+                f"{task.name}. Simulate into another folder (--data)."
+            )
         if identity(session.info.participant) in wanted:
             raise TdlabError(
                 f"{session.folder} exists already. Simulate into another folder (--data), or add "
@@ -76,7 +83,7 @@ def _refuse_clashes(data: Path, numbers: range) -> None:
 
 def _play(
     data: Path,
-    settings: LetterSettings,
+    task: Task,
     seed: int,
     eeg: bool,
     frn: float | None,
@@ -86,10 +93,10 @@ def _play(
     task_seed, eeg_seed = np.random.SeedSequence((seed, number, 1)).generate_state(2).tolist()
     about = {"model": learner.model.name, "parameters": learner.parameters}
     slot = (number - 1) % SLOTS + 1
-    session = simulate_session(data, f"{number:02}", settings, task_seed, learner, slot, about)
+    session = simulate_session(data, f"{number:02}", task, task_seed, learner, slot, about)
     if eeg:
         from ..effect_sizes import FRN_SLOPE
-        from .recording import write_recording
+        from .eeg_file import simulate_recording
 
-        write_recording(session, learner.errors, eeg_seed, FRN_SLOPE if frn is None else frn)
+        simulate_recording(session, learner.errors, eeg_seed, FRN_SLOPE if frn is None else frn)
     return session

@@ -25,7 +25,7 @@ class Quality:
     channels: list[str]
     bad_channels: dict[str, str]  # each with its fault
     components: list[Component]
-    # Two for each complete trial: the cue's and the feedback's.
+    # One for each cue and each feedback of the complete trials.
     epochs: int
     recorded: int
     kept: int

@@ -1,4 +1,4 @@
-"""The paper's ERP analysis, for one person or a study."""
+"""The ERP analysis, for one person or a study."""
 
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,10 @@ from tdlab.store.study import Sources, Study
 from ...contrasts import cell_means, differences
 from ...output import Outputs, write_notes
 from ...parallel import progress, spread
-from ...study import notes_on, open_group
+from ...study import notes_on, open_group, task_of_group
 from ...tables import write_table
 from ..clean.quality import quality_table
-from ..settings import ErpSettings, with_own_ids
+from ..settings import ErpSettings, unshared_channels, with_own_ids, with_shared_channels
 from . import cache
 from .cache import Measured, PersonFiles
 from .group_tests import anovas, t_tests
@@ -45,7 +45,7 @@ def erp(
     jobs: int | None = None,
     dask: str | None = None,
 ) -> ErpResult:
-    """Clean each person's EEG, measure the FRN, run the paper's tests, and write it all to `out`.
+    """Clean each person's EEG, measure and test the task's contrasts, and write it all to `out`.
 
     `data` is a data folder, a session's folder, or sessions. Whoever cannot be analysed is named
     in the result's `left_out`, with the reason; only if that is everyone is it an error. A person
@@ -56,7 +56,8 @@ def erp(
         settings = load_settings(ErpSettings, config)
         study = open_group(data, mixed_probabilities)
         settings = with_own_ids(settings, study.sessions, config)
-        result = _measure(study, settings, out, jobs, dask)
+        result = _measure(study, with_shared_channels(settings, study.sessions), out, jobs, dask)
+        result.notes += unshared_channels(settings.erp, study.sessions)
         _write(result)
     return result
 
@@ -66,7 +67,7 @@ def _measure(
 ) -> ErpResult:
     # A cluster's workers start in folders of their own.
     sessions = [Session(session.folder.resolve(), session.info) for session in study.sessions]
-    left_out = dict(study.left_out)
+    left_out = study.beside_sessions()
     cache.forget_all_but(out, [session.info.participant for session in sessions])
     stored = {
         session.info.participant: found
@@ -94,19 +95,23 @@ def _measure(
     cache.forget_all_but(out, people)
 
     trials = pd.concat([person.rows for person in people.values()], ignore_index=True)
-    cells = cell_means(trials, settings.erp.sites, settings.erp.min_trials)
-    frn = differences(cells).assign(simulated=not has_real)
+    analysed = [session for session in sessions if session.info.participant in people]
+    task = task_of_group(analysed)
+    cells = cell_means(trials, task, settings.erp.sites, settings.erp.min_trials)
+    frn = differences(cells, task).assign(simulated=not has_real)
     return ErpResult(
         frn,
         cells,
         trials,
         np.concatenate([person.waveforms for person in people.values()]),
-        anovas(frn, cells, settings.erp.sites[0]),
-        t_tests(frn, settings.erp.sites[0]),
+        anovas(frn, cells, task, settings.erp.sites[0]),
+        t_tests(frn, task, settings.erp.sites[0]),
         {name: person.quality for name, person in people.items()},
         left_out,
         [name for name in people if name in stored],
-        [session for session in sessions if session.info.participant in people],
+        notes_on(analysed),
+        analysed,
+        task,
         settings,
         out,
         {name: person.fingerprint for name, person in people.items()},
@@ -146,5 +151,5 @@ def _write(result: ErpResult) -> None:
     tables = (result.frn, result.cells, result.trials, result.anovas, result.t_tests, quality)
     for name, table in zip(TABLES, tables, strict=True):
         write_table(table.assign(simulated=result.simulated), result.out / f"{name}.csv")
-    write_notes(notes_on(result.sessions), result.out / NOTES)
+    write_notes(result.notes, result.out / NOTES)
     replace_text(result.out / "methods.txt", result.methods() + "\n")

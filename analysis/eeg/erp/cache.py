@@ -21,6 +21,7 @@ from tdlab.files import replace_text
 from tdlab.store.journal import JOURNAL
 from tdlab.store.participants import participant_id
 from tdlab.store.session import Session
+from tdlab.task.design import task_of
 
 from ...output import CACHE
 from ..clean.quality import Component, Quality
@@ -108,6 +109,8 @@ def fingerprint(session: Session, settings: ErpSettings) -> str:
         settings.erp.model_dump(exclude={*GROUP_SETTINGS, "bad_channels"}),
         settings.erp.bad_channels_of(session.info.participant),
         session.info.model_dump_json(),
+        # A session of format 1 does not hold its task.
+        task_of(session).file.model_dump_json(),
         [path.relative_to(session.folder).as_posix() for path in recordings],
         _digests([*session.folder.glob(JOURNAL), *recordings]),
     ]
@@ -125,6 +128,7 @@ def store(files: PersonFiles, measured: Measured) -> None:
         "outputs": files.digests(),
         "quality": asdict(measured.quality),
         "rows": measured.rows.to_dict("list"),
+        "dtypes": measured.rows.dtypes.astype(str).to_dict(),
     }
     replace_text(files.record, json.dumps(record))
 
@@ -139,7 +143,7 @@ def recall(files: PersonFiles, session: Session, settings: ErpSettings) -> Measu
             return None
         quality = Quality(**record["quality"])
         quality.components = [Component(**fields) for fields in record["quality"]["components"]]
-        rows = pd.DataFrame(record["rows"])
+        rows = pd.DataFrame(record["rows"]).astype(record["dtypes"])
         return Measured(rows, np.load(files.waveforms), quality, record["fingerprint"])
     except (OSError, ValueError, KeyError, TypeError):
         return None

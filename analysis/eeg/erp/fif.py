@@ -6,27 +6,30 @@ import mne
 import numpy as np
 import pandas as pd
 
-from ...contrasts import CODES, KEPT, cells
+from tdlab.task.task import Task
+
+from ...contrasts import KEPT, cells
 from ..clean.filtering import Samples
 from ..settings import RATE, Erp
 
 VOLTS = 1e-6
 
 
-def write_epochs(path: Path, epochs: Samples, rows: pd.DataFrame, info: mne.Info, erp: Erp) -> None:
+def write_epochs(
+    path: Path, epochs: Samples, rows: pd.DataFrame, task: Task, info: mne.Info, erp: Erp
+) -> None:
     """The kept epochs, with their rows of the single-trial table as metadata."""
     kept = (rows.status == KEPT).to_numpy()
     # Four samples a cycle hold the filter's whole transition band, with room to spare.
     step = max(1, int(RATE / (4 * erp.lowpass))) if erp.compact_epochs else 1
     first = int(np.sum(erp.times < 0)) % step
     code = rows.code.to_numpy()[kept]
-    names = {number: name for name, number in CODES.items()}
     saved = mne.EpochsArray(
         np.multiply(epochs[:, :, first::step][kept], VOLTS, dtype=float),
         _described(info, rows, erp, RATE / step),
         np.column_stack([np.arange(len(code)), np.zeros_like(code), code]),
         erp.times[first],
-        {names.get(number, f"code_{number}"): number for number in np.unique(code).tolist()},
+        _event_ids(rows[kept], task),
         metadata=rows[kept].drop(columns="status").reset_index(drop=True),
         verbose="error",
     )
@@ -35,12 +38,29 @@ def write_epochs(path: Path, epochs: Samples, rows: pd.DataFrame, info: mne.Info
     saved.save(path, overwrite=True, verbose="error")
 
 
+def _event_ids(rows: pd.DataFrame, task: Task) -> dict[str, int]:
+    """A name for each code, with the conditions as MNE's tags, so that `epochs["loss"]` works.
+
+    A condition that holds only some epochs of a code is no tag, as it would select too many.
+    """
+    codes, masks = rows.code.to_numpy(), cells(rows, task)
+    tags: dict[int, list[str]] = {code: [] for code in np.unique(codes).tolist()}
+    for name in task.conditions:
+        inside, outside = set(codes[masks[name, "all"]]), set(codes[~masks[name, "all"]])
+        for code in inside if inside.isdisjoint(outside) else ():
+            tags[code].append(name)
+    return {
+        "/".join(own if own and [*tags.values()].count(own) == 1 else [*own, f"code_{code}"]): code
+        for code, own in tags.items()
+    }
+
+
 def write_evokeds(
-    path: Path, epochs: Samples, rows: pd.DataFrame, info: mne.Info, erp: Erp
+    path: Path, epochs: Samples, rows: pd.DataFrame, task: Task, info: mne.Info, erp: Erp
 ) -> None:
     """An average named `condition/half` for each cell with a kept trial, and one of all epochs."""
     kept = (rows.status == KEPT).to_numpy()
-    masks = {f"{name}/{half}": mask & kept for (name, half), mask in cells(rows).items()}
+    masks = {f"{name}/{half}": mask & kept for (name, half), mask in cells(rows, task).items()}
     masks = {name: mask for name, mask in masks.items() if mask.any()} | {"any/all": kept}
     sums = np.array(list(masks.values()), np.float32) @ epochs.reshape(len(epochs), -1)
     info = _described(info, rows, erp, RATE)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tdlab.store.session import Session
+from tdlab.task.design import task_of
 
 from ...contrasts import KEPT
 from ..align import align
@@ -20,7 +21,7 @@ from .fif import write_epochs, write_evokeds
 
 def measure_person(session: Session, settings: ErpSettings, files: PersonFiles) -> Measured:
     """Clean and measure, and write the MNE files. A `TdlabError` says why that cannot be done."""
-    erp, eeg = settings.erp, settings_of(session, settings.eeg)
+    task, erp, eeg = task_of(session), settings.erp, settings_of(session, settings.eeg)
     # Before the work, so that a recording which is still growing counts as changed next time.
     key = fingerprint(session, settings)
     alignment = align(session, eeg)
@@ -34,8 +35,8 @@ def measure_person(session: Session, settings: ErpSettings, files: PersonFiles) 
     at_sites[rows.status != KEPT] = np.nan
     rows[list(erp.sites)] = at_sites[:, :, erp.in_window].mean(axis=2, dtype=float)
     rows["simulated"] = quality.simulated
-    write_epochs(files.epochs, epochs, rows.loc[cut_rows], info, erp)
-    write_evokeds(files.evokeds, epochs, rows.loc[cut_rows], info, erp)
+    write_epochs(files.epochs, epochs, rows.loc[cut_rows], task, info, erp)
+    write_evokeds(files.evokeds, epochs, rows.loc[cut_rows], task, info, erp)
     return Measured(rows, at_sites[:, 0].copy(), quality, key)
 
 

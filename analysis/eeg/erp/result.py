@@ -12,11 +12,14 @@ from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
 from tdlab.store.session import Session
+from tdlab.task.conditions import Condition
+from tdlab.task.design import task_of
+from tdlab.task.task import Task
 
-from ...contrasts import CONTRASTS
-from ...study import is_matched, pooling_note, probabilities_of
+from ...likelihoods import shared_chance
+from ...study import pooling_note
 from ..clean.quality import Quality
-from ..settings import RATE, ErpSettings
+from ..settings import RATE, ErpSettings, as_recorded
 from .cache import PersonFiles
 
 if TYPE_CHECKING:
@@ -38,7 +41,9 @@ class ErpResult:
     left_out: dict[str, str]
     # Those whose stored results were still good, and so were not cleaned again.
     reused: list[str]
+    notes: list[str]
     sessions: list[Session]
+    task: Task
     settings: ErpSettings
     out: Path
     # What each person's files in `out` were made from.
@@ -86,7 +91,9 @@ class ErpResult:
 
     def difference_wave(self, contrast: str, half: str = "all") -> "mne.Evoked":
         """The grand average of a contrast, over those who have both its conditions."""
-        worse, better = CONTRASTS[contrast]
+        if contrast not in (contrasts := self.task.contrasts):
+            raise TdlabError(f"The task has no contrast {contrast!r}, but {', '.join(contrasts)}.")
+        worse, better = contrasts[contrast]
         return self._weighted({worse: 1, better: -1}, half, contrast)
 
     def methods(self) -> str:
@@ -100,31 +107,44 @@ class ErpResult:
                 f"removed ({_span([len(q.components) for q in people])} a person)."
             )
         kept = sum(q.kept for q in people) / sum(q.epochs for q in people)
-        is_equal = all(is_matched(probabilities_of(session)) for session in self.sessions)
-        wins = "equally likely wins" if is_equal else "wins, not always as likely,"
+        events = "each cue and feedback" if self.task.stages[1:] else "each feedback"
         return (
             f"The {'simulated ' * self.simulated}EEG, sampled at {rates} Hz, was filtered to "
             f"{erp.highpass:g}–{erp.lowpass:g} Hz (zero-phase Hamming-window FIR). {ocular} Bad "
             f"channels ({_span([len(q.bad_channels) for q in people])} a person) were interpolated "
             f"by spherical splines, and the EEG was referenced to the mean of "
             f"{self._reference()}. Epochs ran from {erp.epoch[0] * 1000:g} to "
-            f"{erp.epoch[1] * 1000:g} ms around each cue and feedback at {RATE:g} Hz, less the "
+            f"{erp.epoch[1] * 1000:g} ms around {events} at {RATE:g} Hz, less the "
             f"mean before the onset. Those spanning more than {erp.reject_microvolts:g} µV in any "
             f"EEG channel were rejected; {kept:.1%} of all epochs were kept. The FRN was the mean "
-            f"of {erp.window[0] * 1000:g}–{erp.window[1] * 1000:g} ms at {', '.join(erp.sites)}: "
-            f"losses minus {wins} after a correct second choice, and the negative "
-            "minus the positive cue after a correct start. Repeated-measures ANOVAs used the "
-            f"Greenhouse-Geisser correction. {pooling_note(self.sessions)}"
+            f"of {erp.window[0] * 1000:g}–{erp.window[1] * 1000:g} ms at {', '.join(erp.sites)}. "
+            f"{self._contrasts()} Repeated-measures ANOVAs used the Greenhouse-Geisser correction. "
+            f"{pooling_note(self.sessions)}"
         ).strip()
+
+    def _contrasts(self) -> str:
+        """Each as its conditions define it, and whether the P300 cancels in it."""
+        tasks, sentences = [task_of(session) for session in self.sessions], []
+        for contrast, pair in self.task.contrasts.items():
+            worse, better = (_described(self.task.conditions[name]) for name in pair)
+            sentences.append(f"The contrast “{contrast}” was {worse} minus {better}.")
+        contrasts = self.task.contrasts
+        unmatched = [c for c in contrasts if any(shared_chance(t, c) is None for t in tasks)]
+        if not unmatched:
+            return f"{' '.join(sentences)} The events that were compared were equally likely."
+        named = " and ".join(f"“{contrast}”" for contrast in unmatched)
+        return f"{' '.join(sentences)} The events compared in {named} were not always as likely."
 
     def _reference(self) -> str:
         """The electrodes that really served, and for how many people where those differ."""
-        names = self.settings.erp.reference
+        asked = self.settings.erp.reference
         uses = Counter(
             " and ".join(
-                q.stand_ins.get(name, name) for name in names if name not in q.bad_channels
+                q.stand_ins.get(name, name)
+                for name in as_recorded(asked, q.stand_ins, q.channels)
+                if name not in q.bad_channels
             )
-            + (", standing in for the mastoids" if q.stand_ins.keys() & names else "")
+            + (", standing in for the mastoids" if q.stand_ins.keys() & asked else "")
             for q in self.quality.values()
         )
         if len(uses) == 1:
@@ -160,6 +180,11 @@ class ErpResult:
         )
         grand.nave, grand.comment = len(people), f"{name}/{half}"
         return grand
+
+
+def _described(condition: Condition) -> str:
+    where = ", ".join(f"{column} = {value}" for column, value in condition.where.items())
+    return f"the {condition.event}" + f" ({where})" * bool(where)
 
 
 def _span(counts: list[int]) -> str:

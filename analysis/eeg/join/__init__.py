@@ -22,7 +22,7 @@ def join_models(
     """The paper's fits and the single-trial regression, written beside the result's tables.
 
     By default `predicted` comes from the paper's simulation-based fit to these people's accuracy,
-    and `trialwise` from the paper's three models, fitted to each person's choices.
+    and `trialwise` from the task's models, fitted to each person's choices.
     """
     with MODEL_OUTPUTS.replacing(result.out):
         if since := open_study(result.sessions).left_out:

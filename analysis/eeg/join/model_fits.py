@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...contrasts import NEXT_CHOICE
+from ...contrasts import next_choice_cells
 from ..erp.result import ErpResult
 
 
@@ -18,16 +18,19 @@ def fit_models(result: ErpResult, predicted: pd.DataFrame) -> ModelFits:
     """Fit each model's δ to the voltages at the first site.
 
     `predicted` has the columns model, cell, half and delta. The fit "frn" is a slope through zero
-    over the three contrasts in each half. "next choice" is a slope and an intercept over the two
-    cues before a correct and a wrong choice.
+    over the task's contrasts in each half. "next choice" is a slope and an intercept over the cues
+    before a correct and a wrong choice, where the task's contrasts have such cues.
     """
     site, frn, means = result.settings.erp.sites[0], result.frn, result.cells
     frn = frn[(frn.site == site) & (frn.half != "all")].rename(columns={"contrast": "cell"})
-    cues = means[(means.site == site) & means.condition.isin(NEXT_CHOICE)]
+    split = next_choice_cells(result.task)
+    cues = means[(means.site == site) & means.condition.isin(split)]
     # These are raw voltages, which differ between people far more than between cells. So a cell
     # must not have other people in it than the rest.
     cues = cues[cues.microvolts.notna().groupby(cues.participant).transform("all")]
-    observed = {"frn": frn, "next choice": cues.rename(columns={"condition": "cell"})}
+    observed = {"frn": frn}
+    if split:
+        observed["next choice"] = cues.rename(columns={"condition": "cell"})
     summary, tables = [], []
     for fit, people in observed.items():
         group = people.groupby(["cell", "half"], sort=False).microvolts.agg(
@@ -51,7 +54,9 @@ def fit_models(result: ErpResult, predicted: pd.DataFrame) -> ModelFits:
 def _line(delta: pd.Series, voltage: pd.Series, has_intercept: bool) -> tuple[float, ...]:
     """Slope, intercept, mean squared error, and the squared correlation."""
     x, y = delta.to_numpy(float), voltage.to_numpy(float)
-    if len(x) < 3 or np.ptp(x) == 0:
+    if len(x) < 2 + has_intercept or not (np.ptp(x) if has_intercept else x.any()):
         return (np.nan,) * 4
     slope, intercept = np.polyfit(x, y, 1) if has_intercept else (x @ y / (x @ x), 0.0)
-    return slope, intercept, np.mean((slope * x + intercept - y) ** 2), np.corrcoef(x, y)[0, 1] ** 2
+    # Any two points correlate perfectly.
+    r2 = np.corrcoef(x, y)[0, 1] ** 2 if len(x) > 2 and np.ptp(x) else np.nan
+    return slope, intercept, np.mean((slope * x + intercept - y) ** 2), r2

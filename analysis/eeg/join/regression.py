@@ -4,6 +4,7 @@ This goes beyond the paper. Feedback δ correlates about .8 with winning, and ra
 P300, so a regression on δ alone would find it in any EEG that tells wins from losses.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import NamedTuple
@@ -12,16 +13,16 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.task.rules import Odds, odds
-from tdlab.task.settings import Probabilities
+from tdlab.task.design import task_of
+from tdlab.task.stages import FEEDBACK
+from tdlab.task.task import Task
 
-from ...contrasts import KEPT
+from ...contrasts import KEPT, epoch_outcomes
 from ...statistics import paired_t
 from ..erp.result import ErpResult
 from ..settings import Erp
 from .clusters import Array, cluster_test
 
-EVENTS = ("cue", "feedback")
 ALPHA = 0.05
 # With fewer, even the most extreme of all sign patterns is not rare enough.
 MIN_PEOPLE = 6
@@ -49,12 +50,9 @@ class _Fit(NamedTuple):
 
 def regress(result: ErpResult, trialwise: pd.DataFrame) -> Regression:
     """Regress the first site's voltage on each model's δ in `trialwise`, at each time point."""
-    tables = {
-        session.info.participant: odds(Probabilities(**session.info.settings["probabilities"]))
-        for session in result.sessions
-    }
+    tasks = {session.info.participant: task_of(session) for session in result.sessions}
     return regress_trials(
-        result.trials, result.trial_waveforms, trialwise, tables, result.settings.erp
+        result.trials, result.trial_waveforms, trialwise, tasks, result.settings.erp
     )
 
 
@@ -62,18 +60,19 @@ def regress_trials(
     trials: pd.DataFrame,
     waveforms: np.typing.NDArray[np.floating],
     trialwise: pd.DataFrame,
-    tables: dict[str, Odds],
+    tasks: dict[str, Task],
     erp: Erp,
 ) -> Regression:
-    """`regress` from its parts: epoch rows, a waveform for each, and each person's odds."""
+    """`regress` from its parts: epoch rows, a waveform for each, and each person's task."""
     models = list(trialwise.model.unique())
-    errors = _errors(trials, trialwise, models)
+    events = next(iter(tasks.values())).epoched
+    errors = _errors(trials, trialwise, models, events)
     trials = trials.reset_index(drop=True)
     people = list(trials.participant.unique())
     fits = {}
     for (person, event), own in trials[trials.status == KEPT].groupby(["participant", "event"]):
-        if len(own) >= MIN_EPOCHS:
-            held = _held_constant(own, event, tables[person])
+        held = _held_constant(own, tasks[person])
+        if len(own) >= max(MIN_EPOCHS, 2 * held.shape[1]):
             voltages = waveforms[own.index].astype(float)
             for model in models:
                 delta = errors[model][own.index]
@@ -82,24 +81,32 @@ def regress_trials(
     curves = {
         (model, event): [fits.get((person, model, event), nothing) for person in people]
         for model in models
-        for event in EVENTS
+        for event in events
     }
     slopes, clusters = _time_courses(curves, erp)
     likelihoods = {
-        model: np.sum([[fit.log_likelihood for fit in curves[model, e]] for e in EVENTS], axis=0)
+        model: np.sum([[fit.log_likelihood for fit in curves[model, e]] for e in events], axis=0)
         for model in models
     }
     comparison = _compare(likelihoods)
-    favoured, verdict = _verdict(clusters, comparison, len(people), erp)
+    favoured, verdict = _verdict(clusters, comparison, events, len(people), erp)
     return Regression(slopes, clusters, comparison, favoured, verdict)
 
 
-def _errors(trials: pd.DataFrame, trialwise: pd.DataFrame, models: list[str]) -> dict[str, Array]:
+def _errors(
+    trials: pd.DataFrame, trialwise: pd.DataFrame, models: list[str], events: Sequence[str]
+) -> dict[str, Array]:
     """Each model's δ for each epoch row. A model with no cue error has zeros."""
     keys = ["participant", "block", "trial"]
-    errors = {}
+    columns, errors = [f"{event}_error" for event in events], {}
+    if absent := [column for column in (*keys, *columns) if column not in trialwise]:
+        raise TdlabError(
+            f"The trialwise table has no column {absent[0]}. Fit the models to the same sessions "
+            "as the EEG."
+        )
+    at_event = np.arange(len(trials)), pd.Index(events).get_indexer(trials.event)
     for model in models:
-        own = trialwise.loc[trialwise.model == model, [*keys, "cue_error", "feedback_error"]]
+        own = trialwise.loc[trialwise.model == model, [*keys, *columns]]
         rows = trials[keys].merge(own, "left", on=keys, validate="many_to_one")
         if len(lacking := rows[rows.feedback_error.isna()]):
             person, block, trial = lacking[keys].iloc[0]
@@ -107,29 +114,23 @@ def _errors(trials: pd.DataFrame, trialwise: pd.DataFrame, models: list[str]) ->
                 f"The trialwise table has no {model} error for participant {person}, block "
                 f"{block}, trial {trial}. Fit the models to the same sessions as the EEG."
             )
-        errors[model] = np.where(
-            trials.event == "cue", rows.cue_error.fillna(0), rows.feedback_error
-        )
+        errors[model] = rows[columns].fillna(0).to_numpy(float)[at_event]
     return errors
 
 
-def _held_constant(rows: pd.DataFrame, event: str, table: Odds) -> Array:
+def _held_constant(rows: pd.DataFrame, task: Task) -> Array:
     """Regressors for the outcome, its probability, and the time into the block."""
-    positive = (rows.cue == "positive").to_numpy(int)
-    if event == "cue":
-        good, chance = positive, np.array(table.positive_cue)[rows.start_correct.to_numpy(int)]
-    else:
-        good = rows.reward.to_numpy(int)
-        chance = np.array(table.win)[positive, rows.second_correct.to_numpy(int)]
-    probability = np.where(good, chance, 1 - chance).round(6)
+    outcomes = epoch_outcomes(rows, task)
+    names = np.array([outcome.name for outcome in outcomes])
+    chances = np.round([outcome.chance for outcome in outcomes], 6)
     # A column for each probability: the P300 need not grow with rarity in a straight line.
-    levels = probability[:, None] == np.unique(probability)
-    return np.column_stack([levels, good, rows.trial / rows.trial.max()]).astype(float)
+    levels = [values[:, None] == np.unique(values) for values in (chances, names)]
+    return np.column_stack([*levels, rows.trial / rows.trial.max()]).astype(float)
 
 
 def _fit(voltages: Array, delta: Array, held: Array, event: str, erp: Erp) -> _Fit:
     """Take what is held constant out of both sides, and regress the rest (Frisch-Waugh)."""
-    if event == "feedback":
+    if event == FEEDBACK:
         # The outcome's probability as the learner sees it is 1 − |δ|.
         held = np.column_stack([held, np.abs(delta)])
     axes, sizes, _ = np.linalg.svd(held, full_matrices=False)
@@ -193,7 +194,7 @@ def _compare(likelihoods: dict[str, Array]) -> pd.DataFrame:
 
 
 def _verdict(
-    clusters: pd.DataFrame, comparison: pd.DataFrame, people: int, erp: Erp
+    clusters: pd.DataFrame, comparison: pd.DataFrame, events: Sequence[str], people: int, erp: Erp
 ) -> tuple[str | None, str]:
     if people < MIN_PEOPLE:
         return None, (
@@ -208,8 +209,8 @@ def _verdict(
             "The EEG cannot tell which model is right: beside the outcome and its probability, "
             "no model's δ predicts the FRN."
         )
-    events = " and the ".join(event for event in EVENTS if event in set(found.event))
-    follows = f"After the {events}, the FRN follows δ beyond the outcome and its probability."
+    after = " and the ".join(event for event in events if event in set(found.event))
+    follows = f"After the {after}, the FRN follows δ beyond the outcome and its probability."
     if comparison.empty:
         return None, follows
     best = comparison.model.iloc[0]

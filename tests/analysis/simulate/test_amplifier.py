@@ -6,11 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from tdlab.analysis.simulate.outcomes import known_outcomes
-from tdlab.analysis.simulate.signal import CHANNELS, EegModel
+from tdlab.analysis.simulate.signal import CHANNELS, EegModel, Surprise
 from tdlab.rig import lsl
-from tdlab.task.rules import odds
-from tests.people import task_with
+from tdlab.task.enrolment import enrol
+from tests.people import task_file, task_with
 
 COMMAND = [sys.executable, "-m", "tdlab.analysis.simulate.amplifier"]
 
@@ -33,10 +32,19 @@ def pull(inlet, count):
     return np.array(samples, np.float32), np.array(stamps)
 
 
-def test_it_says_that_it_is_simulated_and_answers_a_marker_with_the_models_erp():
+@pytest.mark.parametrize("has_session", [False, True])
+def test_it_says_that_it_is_simulated_and_answers_a_marker_with_the_models_erp(
+    tmp_path, has_session
+):
+    # The letter task's unexpected loss, or a win from the deck that pays 6 times in 10.
+    folder, code, surprise = tmp_path, 46, Surprise(-0.8, 0.2)
+    if has_session:
+        task = task_with(task_file(tmp_path, "one-stage"))
+        folder = enrol(tmp_path, "01", task, simulated=True).folder
+        code, surprise = task.start.options["b"].outcomes[0].code, Surprise(0.4, 0.6)
     pylsl = lsl.connect()
     outlet = pylsl.StreamOutlet(pylsl.StreamInfo("tdlab-codes", "Markers", 1, 0, "int32", "test"))
-    with amplifier("--seed", "4") as inlet:
+    with amplifier("--seed", "4", "--session", folder) as inlet:
         info = inlet.info(60)
         assert (info.type(), info.nominal_srate()) == ("EEG", 250)
         assert tuple(info.get_channel_labels()) == CHANNELS
@@ -45,15 +53,14 @@ def test_it_says_that_it_is_simulated_and_answers_a_marker_with_the_models_erp()
         inlet.flush()
         first, _ = pull(inlet, 1)
         # Stamped ahead, so that it is in time even on a busy machine.
-        outlet.push_sample([46], onset := pylsl.local_clock() + 0.7)
+        outlet.push_sample([code], onset := pylsl.local_clock() + 0.7)
         samples, stamps = pull(inlet, 1)
         while stamps[-1] < onset + 1:
             more = pull(inlet, 25)
             samples, stamps = np.vstack([samples, more[0]]), np.append(stamps, more[1])
     model = EegModel(4)
     start = np.flatnonzero((EegModel(4).read(250 * 120) == first).all(axis=1))[0] + 1
-    outcome = known_outcomes(odds(task_with().probabilities))[46]
-    model.show(start + np.abs(stamps - onset).argmin(), outcome)
+    model.show(start + np.abs(stamps - onset).argmin(), surprise)
     np.testing.assert_allclose(samples, model.read(start + len(samples))[start:], atol=1e-3)
 
 
@@ -79,3 +86,9 @@ def test_it_ends_when_its_parent_is_killed():
         parent.kill()
         # The pipe closes only once the amplifier, which inherited it, has ended.
         assert parent.communicate(timeout=60)[0] == b""
+
+
+def test_a_task_that_does_not_exist_is_refused_in_a_sentence(tmp_path):
+    ended = subprocess.run([*COMMAND, "--task", tmp_path / "lost.toml"], capture_output=True)
+    assert ended.returncode == 1
+    assert b"lost.toml" in ended.stderr and b"Traceback" not in ended.stderr

@@ -5,12 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tdlab.analysis.choices.frn_power import SLOPE_SD
 from tdlab.analysis.contrasts import cell_means, differences, epoch_rows
 from tdlab.analysis.eeg.clean.epochs import cut
 from tdlab.analysis.eeg.clean.filtering import filter_in_place
 from tdlab.analysis.eeg.settings import ErpSettings
+from tdlab.analysis.effect_sizes import SLOPE_SD
 from tdlab.settings import load_settings
+from tests.people import task_file, task_with
 
 ERP = load_settings(ErpSettings).erp
 
@@ -47,7 +48,7 @@ def test_every_amplifier_rate_gives_the_same_epoch(rate):
     np.testing.assert_allclose(epochs, expected, atol=0.06)
 
 
-def test_the_measure_of_real_trials_equals_an_independent_calculation(shared):
+def test_the_measure_of_real_trials_equals_an_independent_calculation(shared, tmp_path):
     table = pd.read_csv(shared / "data/eeg/gansTrialERP_len100_SS030_Run00.csv")
     voltages, times = table.filter(like="Time").to_numpy(), np.linspace(-0.2, 1.0, 100)
     # The trials end to end make a recording, 300 samples each, with the onset at the 50th.
@@ -58,15 +59,15 @@ def test_the_measure_of_real_trials_equals_an_independent_calculation(shared):
         {
             "participant": table.ParticipantID,
             "trial": 1,
-            "start_correct": 1,
-            "cue": np.where(table.Condition, "negative", "positive"),
-            "second_correct": 1,
+            "state": "decks",
+            "choice": "a",
             "reward": 1 - table.Condition,
         }
     )
-    rows = epoch_rows(trials, 2).query("event == 'feedback'")
+    task = task_with(task_file(tmp_path, "one-stage"))
+    rows = epoch_rows(trials, task)
     rows = rows.assign(status="kept", FCz=epochs[:, 0, ERP.in_window].mean(axis=1))
-    ours = differences(cell_means(rows, ["FCz"], 1)).query("contrast == 'expected' & half == 'all'")
+    ours = differences(cell_means(rows, task, ["FCz"], 1), task).query("half == 'all'")
 
     filtered = mne.filter.filter_data(samples, 250, 0.1, 30, verbose="error").reshape(-1, 300)
     score = pd.Series(filtered[:, 100:126].mean(axis=1) - filtered[:, :51].mean(axis=1))

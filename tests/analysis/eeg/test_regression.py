@@ -85,4 +85,4 @@ def test_one_person_gets_slopes_with_errors_and_no_verdict():
 def test_errors_of_other_sessions_are_refused(learners):
     trialwise = learners.trialwise[learners.trialwise.participant != "3"]
     with pytest.raises(TdlabError, match="no q-learning error for participant 3, block 1, trial 1"):
-        regress_trials(learners.rows, NOISE, trialwise, learners.tables, ERP)
+        regress_trials(learners.rows, NOISE, trialwise, learners.tasks, ERP)

@@ -10,12 +10,12 @@ from tdlab.errors import TdlabError
 from tdlab.store.journal import Event
 from tdlab.store.session import Session
 from tdlab.store.xdf.writer import XdfWriter
-from tdlab.task.rules import odds
-from tdlab.task.settings import Probabilities
+from tdlab.task.design import Design
+from tdlab.task.stages import FEEDBACK
+from tdlab.task.states import LOSS, WIN
 
 from ..effect_sizes import FRN_SLOPE
-from .outcomes import known_outcomes
-from .signal import CHANNELS, EOG, RATE, EegModel, Outcome
+from .signal import CHANNELS, EOG, RATE, EegModel, Surprise
 
 MARGIN = 2.0  # seconds recorded before the first event and after the last
 CHUNK = round(10 * RATE)
@@ -27,16 +27,16 @@ STEPS = np.array(
 )
 
 
-def write_recording(
+def simulate_recording(
     session: Session,
-    errors: Mapping[tuple[int, int], tuple[float, float]],
+    errors: Mapping[tuple[int, int], Sequence[float]],
     seed: int,
     frn: float = FRN_SLOPE,
 ) -> Path:
     """Write `eeg.xdf` into a simulated session of one launch, as the built-in recorder would.
 
-    `errors` maps (block, trial) to the cue's and the feedback's TD error; NaN or no entry means
-    none. `frn` is the microvolts that a unit of error adds to the paper's measure at Fz.
+    `errors` maps (block, trial) to the TD error that follows each stage's choice; NaN or no entry
+    means none. `frn` is the microvolts that a unit of error adds to the paper's measure at Fz.
     """
     if not session.info.simulated:
         raise TdlabError(f"{session.folder}: a real session never gets a simulated recording.")
@@ -64,18 +64,31 @@ def write_recording(
 def _screens(
     session: Session,
     events: Sequence[Event],
-    errors: Mapping[tuple[int, int], tuple[float, float]],
-) -> list[tuple[float, Outcome | None]]:
-    """When each screen came and what it told, the last one first."""
-    outcomes = known_outcomes(odds(Probabilities(**session.info.settings["probabilities"])))
-    screens = []
-    for event in reversed(events):
-        if event.code in outcomes:
-            if (outcome := outcomes[event.code]) is not None:
-                error = errors.get((event.block, event.trial), (0, 0))[event.name == "feedback"]
-                outcome = Outcome(0.0 if np.isnan(error) else float(error), outcome.probability)
-            screens.append((event.time, outcome))
-    return screens
+    errors: Mapping[tuple[int, int], Sequence[float]],
+) -> list[tuple[float, Surprise | None]]:
+    """When each screen came and what it told, the last one first. The practice evokes nothing."""
+    design = Design.of(session)
+    task, screens = design.task, list[tuple[float, Surprise | None]]()
+    stage, state, chances = task.stages[0], task.start, {}
+    showing = {stage.shown: stage for stage in task.stages}
+    for event in (event for event in events if event.block):
+        if event.name in showing:
+            stage = showing[event.name]
+            state = state if stage.index else task.start
+            screens.append((event.time, None))
+        elif event.name == stage.choice:
+            dealt, stimulus = design.dealt[event.block], event.fields[task.file.words.stimulus]
+            option = next(o for name, o in state.options.items() if dealt.options[name] == stimulus)
+            chances = {outcome.name: outcome.chance for outcome in option.outcomes}
+        elif event.name in task.epoched:
+            if event.name == FEEDBACK:
+                told = WIN if event.fields["reward"] else LOSS
+            else:
+                state = task.states[told := event.fields[event.name]]
+            own = errors.get((event.block, event.trial))
+            error = 0.0 if own is None else float(np.nan_to_num(own[stage.index]))
+            screens.append((event.time, Surprise(error, chances[told])))
+    return screens[::-1]
 
 
 def _write_markers(writer: XdfWriter, uid: str, events: Sequence[Event]) -> None:
