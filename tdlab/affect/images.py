@@ -1,4 +1,4 @@
-"""Verdict a lab's image files, and making sure of each before anyone is in the scanner."""
+"""Finding a lab's image files, and making sure of each before anyone is in the scanner."""
 
 import hashlib
 from collections import defaultdict

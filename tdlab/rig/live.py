@@ -101,7 +101,7 @@ class LiveRig(LiveBooth):
 
     def status(self) -> dict[str, str]:
         bad = ", ".join(self._recording.bad_channels())
-        return {"RecordingMode": self._recording.status(), "Bad channels": bad or "none seen"}
+        return {"Recording": self._recording.status(), "Bad channels": bad or "none seen"}
 
     def _arm(self, code: int) -> None:
         self.display.window.callOnFlip(self._trigger.send, code)

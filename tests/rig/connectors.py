@@ -1,7 +1,8 @@
 """Mock outlets that describe and stamp their samples as real amplifiers' LSL programs do.
 
-Each takes the task's TTL codes from a pseudo-terminal, and answers every feedback with a wave of
-known size at the first site. `rehearse` runs a lab's day on one, with the manual's settings.
+Each takes the task's codes from a pseudo-terminal, or from LSL if it has no trigger input, and
+answers every feedback with a wave of known size at the first site. `rehearse` runs a lab's day on
+one, with the manual's settings.
 """
 
 import os
@@ -10,7 +11,7 @@ import subprocess
 import sys
 import threading
 import tomllib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -207,6 +208,15 @@ def mock_amplifier(connector, hum=0.0):
         while not stop.is_set():
             codes.extend((lsl.local_clock(), byte) for byte in os.read(far, 16))
 
+    def watch():
+        while not stop.is_set():
+            for found in lsl.resolve_byprop("name", "tdlab-codes", 1, 0.5):
+                inlet = lsl.StreamInlet(found, recover=False)
+                with suppress(lsl.util.LostError):
+                    while not stop.is_set():
+                        code, stamp = inlet.pull_sample(0.1)
+                        codes.extend([(stamp, code[0])] if code else [])
+
     def send():
         start, sent, random = lsl.local_clock(), 0, np.random.default_rng(0)
         while not stop.wait(0.004):
@@ -221,7 +231,9 @@ def mock_amplifier(connector, hum=0.0):
                 for at in np.flatnonzero(changes >= 0) if connector.triggers == "stream" else ():
                     markers.push_sample([int(changes[at])], stamps[at])
 
-    threads = [threading.Thread(target=work) for work in (listen, send)]
+    threads = [
+        threading.Thread(target=work) for work in (listen if connector.triggers else watch, send)
+    ]
     for thread in threads:
         thread.start()
     try:
@@ -257,7 +269,6 @@ def lab_config(path, connector, port, trials):
 
 
 SESSION = """
-import sys
 from tdlab.analysis.simulate.participant import Learner
 from tdlab.task.enrolment import enrol
 from tdlab.task.play.launch import run_session

@@ -43,8 +43,8 @@ def test_a_second_process_on_a_session_is_refused(session):
     assert "another tdlab is running this session" in said
 
 
-def test_a_resume_under_a_changed_task_is_refused_but_a_changed_rig_is_not(session, tmp_path):
-    config = tmp_path / "lab.toml"
+def test_a_resume_under_a_changed_task_is_refused_but_a_changed_rig_is_not(tmp_path):
+    session, config = enrol(tmp_path / "data", "07", task_with()), tmp_path / "lab.toml"
     config.write_text("[task]\ntrials_per_block = 13\n")
     arguments = ["--participant", "07", "--resume", "--data", session.folder.parent]
     said = refusal("run", *arguments, "--config", config)

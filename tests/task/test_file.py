@@ -1,0 +1,121 @@
+"""Task files: what a sound one means, and what a wrong one is told."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tdlab.errors import TdlabError
+from tdlab.task.task import load_task
+from tests.people import TWO_STAGES, task_file
+
+END = "[states.end.options]\nx = { win = 1 }\ny = { win = 0 }\n"
+
+
+def start(a, more=END):
+    return f"[states.start.options]\na = {{ {a} }}\nb = {{ win = 0.5 }}\n{more}"
+
+
+def chain(count):
+    return "".join(
+        f'[states.s{k}.options]\na = {{ next = "s{k + 1}" }}\nb = {{ win = 0 }}\n'
+        for k in range(count)
+    ) + END.replace("end", f"s{count}")
+
+
+def fan(count):
+    """A start that leads to so many states of four options."""
+    chances = ", ".join(f"s{k} = {1 / count}" for k in range(count))
+    options = "".join(f"{name} = {{ win = 0.5 }}\n" for name in "wxyz")
+    return start(
+        f"next = {{ {chances} }}",
+        "".join(f"[states.s{k}.options]\n{options}" for k in range(count)),
+    )
+
+
+@pytest.fixture
+def load(tmp_path):
+    def saved_and_loaded(text, config=None, encoding="utf-8"):
+        (tmp_path / "mine.toml").write_bytes(text.encode(encoding))
+        (tmp_path / "lab.toml").write_text(config or "")
+        return load_task(tmp_path / "mine.toml", config and tmp_path / "lab.toml")
+
+    return saved_and_loaded
+
+
+def test_states_and_options_alone_are_a_whole_task(load):
+    task = load(TWO_STAGES)
+    assert (task.name, task.contrasts) == ("mine", {"outcome": ("loss", "win")})
+    assert {"first_state", "second_choice", "second_rt", "reward"} <= set(task.columns)
+    judged = {n: o.correct for state in task.states.values() for n, o in state.options.items()}
+    assert judged == {"a": True, "b": False, "c": True, "d": False, "e": None, "f": None}
+    assert task.start.options["a"].value == pytest.approx(0.7 * 0.8 + 0.3 * 0.5)
+
+
+def test_the_columns_of_a_single_stage_have_no_prefix(tmp_path):
+    assert {"state", "choice", "rt"} <= set(load_task(task_file(tmp_path, "one-stage")).columns)
+
+
+def test_the_settings_override_the_file_which_overrides_the_defaults(load):
+    text = TWO_STAGES + "[task]\nblocks = 3\ntrials_per_block = 50\n"
+    length = load(text, "[task]\nblocks = 1").settings.task
+    assert (length.blocks, length.trials_per_block) == (1, 50)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_is_the_same_however_it_is_saved_and_its_keys_are_typed(load, encoding):
+    typed = TWO_STAGES.replace("states.", "States.").replace("win", "Win").replace("\n", "\r\n")
+    assert load(typed, encoding=encoding).states == load(TWO_STAGES).states
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (start("next = { end = 0.7 }"), "states.start.options.a.next: the chances sum to 0.7"),
+        (start("win = 1"), "states.end: nobody reaches it"),
+        (start('next = "end"', END.replace("win = 1", 'next = "start"')), "a loop, "),
+        (fan(12), "seven TTL lines leave"),
+        (chain(4), "states.s4: it comes after 4 stages"),
+        (start('next = "edn"'), "a.next: there is no state 'edn'"),
+        (start("win = 80", ""), "a.win: a chance is a number from 0 to 1"),
+        (start("wins = 0.8", ""), "unknown key wins. Did you mean win?"),
+        (start('win = 1, next = "end"'), "give `next` or `win`"),
+        (start("", ""), "states.start.options.a: give `next`"),
+        (start('win = "p"', ""), "p is not named under [probabilities]"),
+        (start("win = 1, codes = { win = 200 }", ""), "a.codes.win: seven TTL lines hold"),
+        (start("win = 1, codes = { win = 20, chosen = 20 }", ""), "20 is also the code of"),
+        ("[states.start.options]\na = { win = 1 }", "has 2 to 4 options, and this has 1"),
+        ('stages = ["one", "two"]\n' + END, "stages: it names 2, but the longest trial has 1"),
+        ('stages = ["a", "a"]\n' + start('next = "end"'), "would have two meanings"),
+        (END + '[conditions]\nbad = { choice = "z" }', "conditions.bad.choice: it is never 'z'"),
+        (END + '[contrasts]\nc = ["loss", "gain"]', "contrasts.c: there is no condition gain"),
+        (END + "[timing]\ncue = -1", "timing.cue"),
+        (start("win = 0,8", ""), "decimal point"),
+        ("", "states"),
+    ],
+    ids=lambda value: value[-24:],
+)
+def test_a_wrong_file_is_told_the_key_and_the_cause(load, text, said):
+    with pytest.raises(TdlabError, match=f"mine.toml: .*{re.escape(said)}"):
+        load(text)
+
+
+def test_settings_that_break_a_task_are_blamed_and_not_its_file(load):
+    with pytest.raises(TdlabError, match=r"lab\.toml: .*positive_cue"):
+        load(TWO_STAGES, "[probabilities]\npositive_cue = 0.3")
+
+
+@given(
+    at=st.integers(0, len(TWO_STAGES)),
+    cut=st.integers(0, 12),
+    put=st.text('ab0.1="{}[]\n', max_size=3),
+)
+def test_any_slip_of_the_keys_gives_a_task_or_a_clear_error(load, at, cut, put):
+    try:
+        task = load(TWO_STAGES[:at] + put + TWO_STAGES[at + cut :])
+    except TdlabError as error:
+        assert "mine.toml" in str(error)
+    else:
+        options = [o for state in task.states.values() for o in state.options.values()]
+        assert all(sum(to.chance for to in o.outcomes) == pytest.approx(1) for o in options)
