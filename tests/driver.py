@@ -18,7 +18,8 @@ from tdlab.rig import lsl
 from tdlab.store.session import open_session
 
 EXPERIMENT = Path(__file__).resolve().parents[1] / "experiment.py"
-KEYSYMS = {"left": "Left", "right": "Right", "escape": "Escape"}
+KEYSYMS = {"left": "Left", "right": "Right", "up": "Up", "down": "Down", "escape": "Escape"}
+POSITIONS = ("left", "right", "up", "down")
 QUICK = {
     "task": {"blocks": 2, "trials_per_block": 10, "break_every": 0, "practice_trials": 0},
     "timing": {"fixation": [0.004, 0.008], "cue": 0.004, "feedback": 0.004},
@@ -130,7 +131,7 @@ class Driver:
         return [event for event in self.events if event["event"] == name]
 
     def play(self, until=lambda: False, timeout=240, answer=True):
-        """Answer each pair and page, until the condition holds or the task ends."""
+        """Answer each choice and page, until the condition holds or the task ends."""
         give_up = time.monotonic() + timeout
         while not until() and self.process.poll() is None:
             assert time.monotonic() < give_up, f"stuck after {self.events[-1:]}: {self.output}"
@@ -138,8 +139,8 @@ class Driver:
                 self._connect()
             if self.receive(0.02):
                 self._nudged = time.monotonic()
-                if answer and self.events[-1]["event"].endswith("_pair"):
-                    self.keys.press(self._random.choice(["left", "right"]))
+                if answer and (offered := [at for at in POSITIONS if at in self.events[-1]]):
+                    self.keys.press(self._random.choice(offered))
             elif answer and time.monotonic() - self._nudged > 0.05:
                 self._nudge()
         self.receive(0.2 if self.process.poll() is not None else 0)
@@ -167,12 +168,12 @@ class Driver:
         self._listen = True
 
     def _nudge(self):
-        """Get past the key check or a page. Pairs are answered only as their markers come."""
+        """Get past the key check or a page. Choices are made only as their markers come."""
         self._nudged = time.monotonic()
         if self._listen and not self.inlets:
             return
-        last = self.events[-1]["event"] if self.events else "none_pair"
-        for key in ("left", "right", "space") if last.endswith("_pair") else ("space",):
+        last = self.events[-1] if self.events else POSITIONS
+        for key in (*(at for at in POSITIONS if at in last), "space"):
             self.keys.press(key)
 
     def _connect(self):

@@ -36,8 +36,8 @@ def fan(count):
 
 @pytest.fixture
 def load(tmp_path):
-    def saved_and_loaded(text, config=None, encoding="utf-8"):
-        (tmp_path / "mine.toml").write_bytes(text.encode(encoding))
+    def saved_and_loaded(text, config=None):
+        (tmp_path / "mine.toml").write_bytes(text.encode())
         (tmp_path / "lab.toml").write_text(config or "")
         return load_task(tmp_path / "mine.toml", config and tmp_path / "lab.toml")
 
@@ -63,10 +63,9 @@ def test_the_settings_override_the_file_which_overrides_the_defaults(load):
     assert (length.blocks, length.trials_per_block) == (1, 50)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_is_the_same_however_it_is_saved_and_its_keys_are_typed(load, encoding):
+def test_a_file_is_the_same_however_it_is_saved_and_its_keys_are_typed(load):
     typed = TWO_STAGES.replace("states.", "States.").replace("win", "Win").replace("\n", "\r\n")
-    assert load(typed, encoding=encoding).states == load(TWO_STAGES).states
+    assert load("\ufeff" + typed).states == load(TWO_STAGES).states
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import csv
 import os
 import random
+import re
 import signal
 import subprocess
 import time
@@ -13,6 +14,7 @@ from tdlab.store.session import open_session
 from tdlab.task.log.verification import verify
 from tdlab.task.trials import read_trials
 from tests.driver import Driver, without_real_time, write_config
+from tests.people import task_file
 
 
 @pytest.fixture
@@ -53,6 +55,35 @@ def test_all_800_trials_are_marked_logged_and_fitted(data, tmp_path):
     assert set(fits["model"]) == {"q-learning", "sarsa", "actor-critic"}
     # The driver guesses, which no model can explain much better or worse than chance.
     assert (fits["log_likelihood"] / 1600).between(-0.75, -0.65).all()
+
+
+def test_a_task_from_a_file_is_marked_resumed_recorded_and_audited(data, tmp_path):
+    far, near = os.openpty()
+    config = write_config(
+        tmp_path / "lab.toml",
+        task={"trials_per_block": 4, "practice_trials": 1},
+        timing={"fixation": [0.1, 0.15], "cue": 0.1, "feedback": 0.1},
+        recording={"mode": "built-in", "simulated_amplifier": True, "max_silence": 5},
+        ttl={"port": os.ttyname(near)},
+    )
+    path = task_file(tmp_path, "uneven")
+    with Driver(data, "--task", path, "--config", config) as first:
+        first.play(until=lambda: len(first.named("feedback")) >= 4)
+        first.keys.press("escape")
+        first.play(until=lambda: first.events[-1]["event"] == "pause", answer=False)
+        first.keys.press("escape")
+        first.play(answer=False)
+    path.unlink()
+    with Driver(data, "--resume", seed=1) as second:
+        second.play()
+    assert second.process.returncode == 0, second.output
+    assert "all trials  8 of 8" in re.sub(" {2,}", "  ", second.output)
+    session = open_session(second.folder)
+    journal, trials = session.events(), read_trials(session)
+    assert first.codes + second.codes == [(event.code, event.time) for event in journal]
+    assert [code for code in os.read(far, 9999) if code] == [e.code for e in journal if e.by_ttl]
+    assert len({len(trial.events) for trial in trials}) > 1
+    assert "all 8" in verify(session)
 
 
 def test_kills_at_random_moments_lose_no_trial_whose_feedback_was_marked(data, tmp_path):
