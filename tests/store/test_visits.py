@@ -42,7 +42,7 @@ def test_each_visit_has_its_own_recordings_however_deep_they_lie(data):
 
 
 def test_a_visit_is_never_written_over(data):
-    with pytest.raises(TdlabError, match="later"):
+    with pytest.raises(TdlabError, match="has such a visit already"):
         enrol(data, "01", task_with(), visit="LATER")
 
 

@@ -1,0 +1,16 @@
+from .analysis.choices.fitting import fit as fit
+from .analysis.choices.models import Model as Model
+from .analysis.choices.parameters import Parameter as Parameter
+from .analysis.choices.power import power as power
+from .analysis.choices.reading import read_choices as read_choices
+from .analysis.choices.recovery import recover as recover
+from .analysis.eeg.audit import audit_session as audit_session
+from .analysis.eeg.erp import erp as erp
+from .analysis.report.export import export_bids as export_bids
+from .analysis.report.report import report as report
+from .analysis.simulate.study import simulate as simulate
+from .errors import TdlabError as TdlabError
+from .store.session import open_session as open_session
+from .store.study import open_study as open_study
+from .task.task import load_task as load_task
+from .task.trials import read_trials as read_trials
