@@ -91,7 +91,8 @@ def frame(folder, parts):
 def install_release(folder):
     """As its wheel lays it out."""
     archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
-    tarfile.open(fileobj=io.BytesIO(archive)).extractall(folder, filter="data")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder, filter="data")
     for name in ("analysis", "config", "stimuli"):
         (folder / name).rename(folder / "tdlab" / name)
 
