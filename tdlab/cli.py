@@ -23,12 +23,13 @@ COMMANDS = {
     ],
     "Analysis": [
         ("fit", "analysis.choices.commands", "Fit learning models to the choices."),
-        ("behavior", "analysis.report.commands", "Run the paper's behavioural analysis."),
+        ("behavior", "analysis.report.commands", "Analyse accuracy and RT, as the paper does."),
         ("erp", "analysis.eeg.command", "Clean the EEG and measure the FRN."),
         ("report", "analysis.report.commands", "Write the whole analysis as one page."),
         ("export", "analysis.report.commands", "Export a study as BIDS."),
     ],
     "Planning": [
+        ("tasks", "analysis.describe.command", "List the tasks, or check and draw one."),
         ("simulate", "analysis.simulate.commands", "Simulate participants."),
         ("recover", "analysis.choices.commands", "Test how well parameters and models come back."),
         ("power", "analysis.choices.commands", "Find how many people and trials a study needs."),

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tdlab.errors import TdlabError
 from tdlab.store.journal import Event
 
-from ..read.exported import ExportedRecording, sidecar
+from ..read.exported import ExportedRecording, doubt_note, sidecar
 from .placement import Foreign, Placement
 
 
@@ -24,4 +24,8 @@ def place_as_exported(recording: ExportedRecording, uid: str, events: Sequence[E
                 f"with the value {mark.code}."
             )
     samples = {seq: mark.sample for seq, mark in recording.marks.items()}
-    return Placement(recording, "the export's events table", samples=samples, marked=set(samples))
+    notes = [loss.removesuffix(".") for loss in recording.losses]
+    if recording.doubt_seconds:
+        notes.append(doubt_note(recording.doubt_seconds))
+    method = "the export's events table"
+    return Placement(recording, method, samples=samples, marked=set(samples), notes=notes)

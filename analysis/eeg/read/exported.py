@@ -7,6 +7,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from tdlab.errors import TdlabError
 from tdlab.files import read_text
@@ -23,6 +24,8 @@ from .vendors import read_vendor_file
 # The key of the EEG sidecar that names the session, and so marks a recording as an export's.
 SESSION_KEY = "TdlabSession"
 STAND_INS_KEY = "TdlabMastoids"
+# What the audit of the source found, and the export's own files could not show.
+LOSSES_KEY, DOUBT_KEY = "TdlabLosses", "TdlabOnsetDoubt"
 GAP = "BAD_gap"
 KINDS = {"EEG": "eeg", "EOG": "eog", "MISC": "misc", "ECG": "misc", "EMG": "misc"}
 MAX_SIDECAR_BYTES = 1_000_000
@@ -32,6 +35,8 @@ MAX_SIDECAR_BYTES = 1_000_000
 class ExportedRecording(Recording):
     uid: str = ""
     marks: dict[int, Trigger] = field(default_factory=dict)  # by the event's `seq`
+    losses: list[str] = field(default_factory=list)  # of the whole session, in sentences
+    doubt_seconds: float = 0.0  # by which unsteady stamps may have misplaced the onsets
 
 
 def sidecar(recording: Path, ending: str) -> Path:
@@ -43,15 +48,16 @@ def read_exported(path: Path) -> ExportedRecording | None:
     """The recording, or None if it is not an export's."""
     if not (path.name.endswith("_eeg.vhdr") and (file := sidecar(path, "eeg.json")).is_file()):
         return None
-    try:
-        about = json.loads(read_text(file, MAX_SIDECAR_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise TdlabError(f"{file}: not valid JSON: {error}.") from None
-    if not isinstance(about, dict) or SESSION_KEY not in about:
+    if SESSION_KEY not in (about := read_sidecar(file)):
         return None
 
     plain = read_vendor_file(path, load_settings(ReadingSettings).eeg)
     recording = ExportedRecording(**vars(plain), uid=str(about[SESSION_KEY]))
+    recording.losses = carried_losses(file, about)
+    doubt = about.get(DOUBT_KEY, 0.0)
+    if not (isinstance(doubt, int | float) and 0 <= doubt < 3600):
+        raise TdlabError(f"{file}: {DOUBT_KEY} must be a number of seconds.")
+    recording.doubt_seconds = doubt
     recording.names = plain.labels
     recording.kinds = _kinds(sidecar(path, "channels.tsv"), recording.names)
     if about.get("EEGReference") in recording.names:
@@ -61,6 +67,28 @@ def read_exported(path: Path) -> ExportedRecording | None:
     required = ["trial_type", "sample", "seq", "value", "lost_seconds"]
     _read_events(read_table(sidecar(path, "events.tsv"), required), recording)
     return recording
+
+
+def read_sidecar(file: Path) -> dict[str, Any]:
+    try:
+        about = json.loads(read_text(file, MAX_SIDECAR_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise TdlabError(f"{file}: not valid JSON: {error}.") from None
+    return about if isinstance(about, dict) else {}
+
+
+def carried_losses(file: Path, about: dict[str, Any]) -> list[str]:
+    losses = about.get(LOSSES_KEY, [])
+    if not (isinstance(losses, list) and all(isinstance(loss, str) for loss in losses)):
+        raise TdlabError(f"{file}: {LOSSES_KEY} must be a list of sentences.")
+    return losses
+
+
+def doubt_note(seconds: float) -> str:
+    return (
+        "the amplifier's time stamps were unsteady, so the onsets that they placed may be off by "
+        f"up to {seconds * 1000:.1f} ms, and a loss shorter than that does not show"
+    )
 
 
 def _kinds(file: Path, names: Sequence[str]) -> list[str]:

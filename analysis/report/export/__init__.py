@@ -4,48 +4,47 @@ Each person's folder also keeps the session's own two files, which `.bidsignore`
 export is a data folder too, and every tdlab command reads it.
 """
 
-import json
 import secrets
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
-from importlib import resources
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mne_bids.config import BIDS_VERSION
 
 from tdlab.errors import TdlabError
 from tdlab.rig.settings import EegSettings, ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.journal import JOURNAL, write_journal
 from tdlab.store.participants import bids_label
-from tdlab.store.session import EXCLUSION, INFO, Session
-from tdlab.store.study import Sources, open_study
+from tdlab.store.session import INFO, Session
+from tdlab.store.study import Sources
+from tdlab.task.design import Design
 from tdlab.task.trials import fold
 
 from ...eeg.align import Alignment, align
 from ...eeg.read import is_recorded
+from ...eeg.read.exported import DOUBT_KEY, LOSSES_KEY, SESSION_KEY, doubt_note
 from ...output import holding_empty
 from ...parallel import spread
-from ...study import notes_on
-from .eeg import TASK, write_recording
+from ...study import notes_on, open_group, task_of_group
+from .brainvision import write_recording
+from .doubts import losses_of, onset_doubt
+from .sidecars import task_label, write_json, write_sidecars
 from .tables import event_table, trial_table, write_frame
 
-HED_VERSION = "8.3.0"
 # BIDS marks a shifted date by a year of 1925 or earlier.
 LATEST_SHIFTED_DATE = date(1924, 12, 31)
 SHIFT_SPREAD_DAYS = 3650
-SIDECARS = (f"task-{TASK}_events.json", f"task-{TASK}_beh.json", "participants.json")
 
 
 @dataclass(frozen=True)
-class Plan:
+class _Export:
     root: Path
+    task: str  # its label
     settings: EegSettings
     shift: timedelta
     line_frequency: float | None
@@ -62,23 +61,27 @@ def export_bids(
     """Write a data folder, or one session, as BIDS into the new or empty folder `out`.
 
     Returns a row a person: `participant`, `exported`, `recordings`, `simulated`, and a `note` on
-    what is missing. Excluded people and pilots are not exported. All dates move by one random
-    number of days, which is kept nowhere.
+    what is missing or in doubt. Excluded people, pilots and further visits are not exported. All
+    dates move by one random number of days, which is kept nowhere.
     """
     out = Path(out).resolve()
     settings = load_settings(ReadingSettings, config).eeg
-    study = open_study(data)
-    sessions, left_out = study.sessions, study.left_out
+    study = open_group(data, mixed_probabilities=True)
+    sessions, left_out = study.sessions, study.beside_sessions()
+    task = task_of_group(sessions)
     _check(sessions, out, line_frequency)
     # Under another name until it is whole, so that half an export never passes for one.
     draft = out.with_name(f".{out.name}-{secrets.token_hex(4)}")
     try:
         with holding_empty(out, "is in use. Export into a new or empty folder."):
             draft.mkdir()
-            plan = Plan(draft, settings, _random_shift(sessions), line_frequency)
-            work = partial(_export_person, plan)
+            export = _Export(
+                draft, task_label(task), settings, _random_shift(sessions), line_frequency
+            )
+            work = partial(_export_person, export)
             people = pd.DataFrame(spread(work, sessions, label="Exporting", jobs=jobs))
-            _describe(draft, people)
+            write_sidecars(draft, task, people.simulated.any(), people.recordings.any())
+            _write_participants(draft, people)
         if out.exists():
             out.rmdir()
         draft.rename(out)
@@ -120,51 +123,66 @@ def _starts(session: Session) -> dict[int, datetime]:
         raise TdlabError(f"{session.folder / INFO}: a launch's `started`: {error}.") from None
 
 
-def _export_person(plan: Plan, session: Session) -> dict[str, Any]:
-    info, events = session.info, session.events()
-    label = bids_label(info.participant)
-    folder = plan.root / f"sub-{label}"
-    starts = {number: start - plan.shift for number, start in _starts(session).items()}
-    trials = fold(events)
-    write_frame(trial_table(trials), folder / "beh" / f"sub-{label}_task-{TASK}_beh.tsv")
+def _export_person(export: _Export, session: Session) -> dict[str, Any]:
+    info, events, design = session.info, session.events(), Design.of(session)
+    folder = export.root / f"sub-{bids_label(info.participant)}"
+    starts = {number: start - export.shift for number, start in _starts(session).items()}
+    table = folder / "beh" / f"{folder.name}_task-{export.task}_beh.tsv"
+    write_frame(trial_table(design.task, fold(design, events)), table)
     write_journal(folder / JOURNAL, events)
-    exported, scans, note = _shifted(session, folder, starts), [], ""
+    exported, scans, notes = _shifted(session, folder, starts), [], []
+    losses = losses_of(session, events)
     try:
-        if is_recorded(session, plan.settings):
-            alignment = align(session, plan.settings)
-            scans = _export_recordings(plan, session, alignment, folder, starts)
-            note = " ".join(f"a recording is left out. {why}" for why in alignment.refused)
+        if is_recorded(session, export.settings):
+            alignment = align(session, export.settings)
+            scans, doubts = _export_recordings(export, design, alignment, folder, starts, losses)
+            notes = [*(f"a recording is left out. {why}" for why in alignment.refused), *doubts]
             void = {number for placement in alignment.placements for number in placement.void_lags}
             for launch in exported.info.launches:
                 launch.display_lag = None if launch.number in void else launch.display_lag
     except TdlabError as error:
         shutil.rmtree(folder / "eeg", ignore_errors=True)
-        scans, note = [], f"exported without EEG. {error}"
+        scans, notes = [], [f"exported without EEG. {error}"]
     exported.save()
+    if losses:
+        write_json(table.with_suffix(".json"), {LOSSES_KEY: losses})
     if scans:
         scan_table = pd.DataFrame(scans, columns=["filename", "acq_time"])
-        write_frame(scan_table, folder / f"sub-{label}_scans.tsv")
+        write_frame(scan_table, folder / f"{folder.name}_scans.tsv")
     return {
         "participant": info.participant,
         "participant_id": folder.name,
         "slot": info.slot,
         "recordings": len(scans),
         "simulated": info.simulated,
-        "note": note,
+        "note": " ".join([*notes, *losses]),
     }
 
 
 def _export_recordings(
-    plan: Plan, session: Session, alignment: Alignment, folder: Path, starts: Mapping[int, datetime]
-) -> list[tuple[str, str | None]]:
-    """Each recording is a run, in the order of play. Returns the rows of scans.tsv."""
-    tables = [event_table(session, alignment, index) for index in range(len(alignment.recordings))]
+    export: _Export,
+    design: Design,
+    alignment: Alignment,
+    folder: Path,
+    starts: Mapping[int, datetime],
+    losses: list[str],
+) -> tuple[list[tuple[str, str | None]], list[str]]:
+    """Each recording is a run, in the order of play. Returns the rows of scans.tsv, and doubts."""
+    tables = [event_table(design, alignment, index) for index in range(len(alignment.recordings))]
     runs = sorted(zip(tables, alignment.recordings, strict=True), key=lambda run: run[0].seq.min())
     by_seq = {event.seq: event for event in alignment.events}
     first_times = {event.launch: event.time for event in reversed(alignment.events)}
-    scans = []
+    scans, doubts = [], []
     for run, (table, recording) in enumerate(runs, 1):
-        file = write_recording(recording, table, session.info.uid, folder, run, plan.line_frequency)
+        facts: dict[str, object] = {SESSION_KEY: design.session.info.uid}
+        if losses:
+            facts[LOSSES_KEY] = losses
+        if doubt := onset_doubt(design.session, alignment, recording):
+            facts[DOUBT_KEY] = doubt
+            doubts.append(f"run {run}: {doubt_note(doubt)}.")
+        file = write_recording(
+            recording, table, facts, folder, export.task, run, export.line_frequency
+        )
         row = table[table.seq.notna()].iloc[0]
         event = by_seq[row.seq]
         # A recording's own clock is not a date, so this is reckoned from the launch's start.
@@ -172,7 +190,7 @@ def _export_recordings(
         start = starts.get(event.launch)
         began = (start + since_launch).isoformat(timespec="seconds") if start else None
         scans.append((file.relative_to(folder).as_posix(), began))
-    return scans
+    return scans, doubts
 
 
 def _shifted(session: Session, folder: Path, starts: Mapping[int, datetime]) -> Session:
@@ -188,27 +206,6 @@ def _shifted(session: Session, folder: Path, starts: Mapping[int, datetime]) -> 
     return Session(folder, info)
 
 
-def _describe(root: Path, people: pd.DataFrame) -> None:
-    simulated = bool(people.simulated.any())
-    name = f"{'SIMULATED: ' * simulated}Temporal credit assignment in a two-step letter task"
-    description = {
-        "Name": name,
-        "BIDSVersion": BIDS_VERSION,
-        "HEDVersion": HED_VERSION,
-        "DatasetType": "raw",
-        "GeneratedBy": [{"Name": tool, "Version": version(tool)} for tool in ("tdlab", "mne-bids")],
-    }
-    templates = resources.files("tdlab.analysis.report").joinpath("templates")
-    readme = templates.joinpath("README.md").read_text(encoding="utf-8")
-    texts = {
-        "dataset_description.json": json.dumps(description, indent=2) + "\n",
-        "README.md": f"# {name}\n\n{readme}",
-        ".bidsignore": f"{INFO}\n{JOURNAL}\n{EXCLUSION}\n",
-    }
-    # BIDS forbids a sidecar that describes no file.
-    for sidecar in SIDECARS if people.recordings.any() else SIDECARS[1:]:
-        texts[sidecar] = templates.joinpath(sidecar).read_text(encoding="utf-8")
-    for file, text in texts.items():
-        (root / file).write_text(text, encoding="utf-8")
+def _write_participants(root: Path, people: pd.DataFrame) -> None:
     columns = people[["participant_id", "slot", "recordings", "simulated"]]
     write_frame(columns.astype({"slot": "Int64", "simulated": int}), root / "participants.tsv")

@@ -1,4 +1,4 @@
-"""The tables of a BIDS export. Their sidecars, in templates/, explain each column."""
+"""The tables of a BIDS export. Their sidecars explain each column."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,32 +8,49 @@ import pandas as pd
 
 from tdlab.bids import write_tsv
 from tdlab.store.journal import Event
-from tdlab.store.session import Session
 from tdlab.task.codes import PRACTICE
-from tdlab.task.trials import COLUMNS, Trial, fold
+from tdlab.task.design import Design
+from tdlab.task.stages import FEEDBACK, POSITIONS
+from tdlab.task.task import Task
+from tdlab.task.trials import Trial, fold
 
+from ...contrasts import outcome_columns
 from ...eeg.align import Alignment
 from ...eeg.read.exported import GAP
 
-# Onsets on the task's own clock mean nothing without the journal.
-TRIAL_COLUMNS = [column for column in COLUMNS if not column.endswith("_onset")]
-OF_THE_TRIAL = ("status", "start_correct", "cue", "second_correct", "reward")
-EVENT_COLUMNS = [
-    *("onset", "duration", "trial_type", "value", "sample", "seq", "block", "trial"),
-    *OF_THE_TRIAL,
-    *("stimulus", "response_time", "lost_seconds"),
-]
+BEFORE_THE_TRIAL = ("onset", "duration", "trial_type", "value", "sample", "seq", "block", "trial")
+AFTER_THE_TRIAL = ("stimulus", "response_time", "lost_seconds")
 
 
-def trial_table(trials: Sequence[Trial]) -> pd.DataFrame:
-    rows = [[getattr(trial, column) for column in TRIAL_COLUMNS] for trial in trials]
-    return pd.DataFrame(rows, columns=TRIAL_COLUMNS, dtype=object)
+def trial_columns(task: Task) -> list[str]:
+    """Onsets on the task's own clock mean nothing without the journal."""
+    onsets = [*(stage.onset for stage in task.stages), "feedback_onset"]
+    return [column for column in task.columns if column not in onsets]
 
 
-def event_table(session: Session, alignment: Alignment, index: int) -> pd.DataFrame:
+def event_columns(task: Task) -> list[str]:
+    return [*BEFORE_THE_TRIAL, *_of_the_trial(task), *AFTER_THE_TRIAL]
+
+
+def _of_the_trial(task: Task) -> list[str]:
+    """A cue may have the name of one of BIDS's columns. Its stage's state then says the same."""
+    taken = (*BEFORE_THE_TRIAL, *AFTER_THE_TRIAL)
+    return ["status", *(column for column in outcome_columns(task) if column not in taken)]
+
+
+def trial_table(task: Task, trials: Sequence[Trial]) -> pd.DataFrame:
+    return pd.DataFrame([t.cells for t in trials], columns=trial_columns(task), dtype=object)
+
+
+def event_table(design: Design, alignment: Alignment, index: int) -> pd.DataFrame:
     """The events that lie in one of the alignment's recordings, and its gaps, by onset."""
-    recording, timing = alignment.recordings[index], session.info.settings["timing"]
-    trials = {e.seq: trial for trial in fold(alignment.events) for e in trial.events.values()}
+    task, recording = design.task, alignment.recordings[index]
+    columns, own, durations = event_columns(task), _of_the_trial(task), _durations(task)
+    trials = {
+        event.seq: {column: trial.cells[column] for column in own}
+        for trial in fold(design, alignment.events)
+        for event in trial.events.values()
+    }
     rows: list[dict[str, Any]] = [
         {"sample": gap.sample, "duration": 0, "trial_type": GAP, "lost_seconds": gap.seconds}
         for gap in recording.gaps
@@ -41,10 +58,10 @@ def event_table(session: Session, alignment: Alignment, index: int) -> pd.DataFr
     for event in alignment.events:
         onset = alignment.onsets.get(event.seq)
         if onset and onset.recording == index:
-            row = _event_row(event, trials.get(event.seq))
-            rows.append(row | {"sample": onset.sample, "duration": _duration(event, timing)})
-    cells = [[row.get(column) for column in EVENT_COLUMNS] for row in rows]
-    table = pd.DataFrame(cells, columns=EVENT_COLUMNS, dtype=object)
+            row = _event_row(task, event, trials.get(event.seq))
+            rows.append(row | {"sample": onset.sample, "duration": durations.get(event.name, 0)})
+    cells = [[row.get(column) for column in columns] for row in rows]
+    table = pd.DataFrame(cells, columns=columns, dtype=object)
     table["onset"] = (table["sample"].astype(int) / recording.rate).round(6)
     return table.sort_values("onset", kind="stable", ignore_index=True)
 
@@ -53,36 +70,34 @@ def write_frame(table: pd.DataFrame, path: Path) -> None:
     write_tsv(path, table.columns, table.to_numpy(object, na_value=None))
 
 
-def _event_row(event: Event, trial: Trial | None) -> dict[str, Any]:
+def _event_row(task: Task, event: Event, trial: dict[str, Any] | None) -> dict[str, Any]:
     fields = event.fields
-    row = {"trial_type": _trial_type(event), "value": event.code, "seq": event.seq}
+    row = {"trial_type": _trial_type(task, event), "value": event.code, "seq": event.seq}
     row |= {"block": event.block, "trial": event.trial or None, "response_time": fields.get("rt")}
-    shown = [
-        fields[name] for name in ("left", "right", "letter", "shape", "symbol") if name in fields
-    ]
-    row["stimulus"] = " ".join(shown)
+    names = (*POSITIONS[max(POSITIONS)], task.file.words.stimulus, "shape", "symbol")
+    row["stimulus"] = " ".join(fields[name] for name in names if name in fields)
     if trial:
-        row |= {column: getattr(trial, column) for column in OF_THE_TRIAL}
+        row |= trial
     elif event.block and row["stimulus"]:
         row["status"] = "interrupted"
     return row
 
 
-def _trial_type(event: Event) -> str:
+def _trial_type(task: Task, event: Event) -> str:
     if event.code == PRACTICE:
         return "practice"
-    if event.name.endswith("_choice"):
-        return f"{event.name}_{'correct' if event.fields['correct'] else 'wrong'}"
-    if event.name == "cue":
-        return f"cue_{event.fields['cue']}"
-    if event.name == "feedback":
+    if event.name == FEEDBACK:
         return f"feedback_{'win' if event.fields['reward'] else 'loss'}"
+    if event.name in task.epoched:
+        return f"{event.name}_{event.fields[event.name]}"
+    if "correct" in event.fields:
+        return f"{event.name}_{'correct' if event.fields['correct'] else 'wrong'}"
     return event.name
 
 
-def _duration(event: Event, timing: dict[str, Any]) -> float | None:
-    """As planned. A pair stays until the choice, which has its own row."""
-    if event.name.endswith("_pair"):
-        return None
-    name = "feedback" if event.name.endswith("_miss") else event.name
-    return float(timing[name]) if name in ("cue", "feedback") else 0
+def _durations(task: Task) -> dict[str, float | None]:
+    """As planned. Options stay until the choice, which has its own row."""
+    timing = task.settings.timing
+    durations: dict[str, float | None] = dict.fromkeys(task.epoched, timing.cue)
+    durations |= dict.fromkeys(task.endings, timing.feedback)
+    return durations | {stage.shown: None for stage in task.stages}

@@ -4,32 +4,40 @@ import json
 import re
 import tempfile
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import mne
 import numpy as np
 import pandas as pd
 import pybv
+from mne.io.constants import FIFF
 from mne_bids import BIDSPath, write_raw_bids
 
-from ...eeg.read.exported import GAP, SESSION_KEY, STAND_INS_KEY, sidecar
+from ...eeg.read.exported import GAP, STAND_INS_KEY, sidecar
 from ...eeg.read.recording import Recording
+from ...eeg.read.vendors import RawSource
+from .sidecars import write_json
 from .tables import write_frame
 
-TASK = "letters"
+FIF_UNITS = {FIFF.FIFF_UNIT_CEL: "°C", FIFF.FIFF_UNIT_S: "S", FIFF.FIFF_UNIT_SEC: "s"}
 SAMPLES_AT_ONCE = 4096
 
 
 def write_recording(
     recording: Recording,
     events: pd.DataFrame,
-    uid: str,
+    facts: Mapping[str, object],
     person: Path,
+    task: str,
     run: int,
     line_frequency: float | None,
 ) -> Path:
-    """Write the samples, uncleaned, and their sidecars into `person`/eeg. Returns the .vhdr."""
+    """Write the samples, uncleaned, and their sidecars into `person`/eeg. Returns the .vhdr.
+
+    `facts` go into the EEG sidecar.
+    """
+    _keep_other_units(recording)
     names = _plain_names(recording.names)
     # mne-bids also writes the data set's top-level files, which people in parallel would share.
     with tempfile.TemporaryDirectory(dir=person.parent) as scratch:
@@ -40,7 +48,7 @@ def write_recording(
         raw.set_annotations(None)
         raw.info["line_freq"] = line_frequency
         root, label = Path(scratch) / "bids", person.name.removeprefix("sub-")
-        place = BIDSPath(subject=label, task=TASK, run=run, datatype="eeg", root=root)
+        place = BIDSPath(subject=label, task=task, run=run, datatype="eeg", root=root)
         written = write_raw_bids(raw, place, verbose="error")
         (person / "eeg").mkdir(exist_ok=True)
         for file in list(written.directory.iterdir()):
@@ -57,11 +65,11 @@ def write_recording(
     write_frame(channels, sidecar(header, "channels.tsv"))
     about = json.loads(sidecar(header, "eeg.json").read_text(encoding="utf-8-sig"))
     # mne-bids takes the format's maker for the amplifier's.
-    about |= {"Manufacturer": "n/a", "EEGReference": recording.reference or "n/a", SESSION_KEY: uid}
+    about |= {"Manufacturer": "n/a", "EEGReference": recording.reference or "n/a", **facts}
     if stand_ins:
         about[STAND_INS_KEY] = stand_ins
     about["RecordingType"] = "discontinuous" if recording.gaps else "continuous"
-    sidecar(header, "eeg.json").write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+    write_json(sidecar(header, "eeg.json"), about)
     return header
 
 
@@ -91,6 +99,15 @@ def _write_brainvision(
             # BrainVision counts samples from 1.
             file.write(f"Mk{number}={mark},{sample + 1},1,0\n")
     return folder / "recording.vhdr"
+
+
+def _keep_other_units(recording: Recording) -> None:
+    """A FIF file gives units as numbers, not as words. What is no voltage must not become µV."""
+    if isinstance(source := recording.source, RawSource):
+        for pick, channel in enumerate(source.inputs):
+            unit = source.raw.info["chs"][channel.column]["unit"]
+            if source.kind == "FIF" and not channel.unit and unit != FIFF.FIFF_UNIT_V:
+                source.inputs[pick] = channel._replace(unit=FIF_UNITS.get(unit, "n/a"))
 
 
 def _units(recording: Recording) -> list[str]:

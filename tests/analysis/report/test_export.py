@@ -25,7 +25,7 @@ from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.participants import exclude
 from tdlab.store.session import open_session
-from tests.report.studies import small_study
+from tests.analysis.report.studies import small_study
 
 LAG_SAMPLES = 3
 # Applied a second time, it would swap the two back.

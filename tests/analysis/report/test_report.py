@@ -15,8 +15,8 @@ from tdlab.analysis.style import new_figure
 from tdlab.errors import TdlabError
 from tdlab.store.participants import exclude
 from tdlab.words import p_text
-from tests.report.studies import small_study
-from tests.report.test_page import Parsed
+from tests.analysis.report.studies import small_study
+from tests.analysis.report.test_page import Parsed
 
 REASON = "<script>alert('asleep')</script> & $x$"
 

@@ -1,0 +1,1 @@
+"""A task in tables, in sentences and as a drawing."""

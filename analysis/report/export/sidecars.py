@@ -1,0 +1,218 @@
+"""The files at the top of an export, which describe the data set and each table's columns."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from mne_bids.config import BIDS_VERSION
+
+from tdlab.store.journal import JOURNAL
+from tdlab.store.participants import bids_label
+from tdlab.store.session import EXCLUSION, INFO
+from tdlab.task.stages import Stage
+from tdlab.task.states import State
+from tdlab.task.task import Task
+from tdlab.words import listed
+
+from ...describe.words import code_meanings, shape_text
+from ...eeg.read.exported import GAP
+from .tables import event_columns, trial_columns
+
+HED_VERSION = "8.3.0"
+SEEN = "Sensory-event, Visual-presentation"
+PRESSED = "Agent-action, Participant-response, (Press, Keyboard-key)"
+# Each trial_type with what happened, and its HED tags.
+SESSION_EVENTS = {
+    "session_start": ("The task program began, or was resumed.", "Experiment-control"),
+    "session_end": ("The task program ended.", "Experiment-control"),
+    "pause": ("A break or a pause began.", "Experiment-control, Pause"),
+    "resume": ("A break or a pause ended.", "Experiment-control"),
+    "block_start": ("A block began.", "Experiment-structure, Time-block"),
+    "block_end": ("A block ended.", "Experiment-structure, Time-block"),
+    "practice": ("Any event of a practice trial.", "Experiment-structure"),
+}
+FEEDBACK_EVENTS = {
+    "feedback_win": ("The symbol of a win appeared.", f"{SEEN}, Feedback, Reward"),
+    "feedback_loss": ("The symbol of a loss appeared.", f"{SEEN}, Feedback, Penalty"),
+}
+
+
+def _column(description: str, levels: Mapping[str, str] | None = None, **more: Any) -> Any:
+    return {"Description": description} | ({"Levels": levels} if levels else {}) | more
+
+
+PARTICIPANTS = {
+    "slot": _column("The counterbalancing slot, from 1."),
+    "recordings": _column("How many EEG runs the person has here."),
+    "simulated": _column("Where the data come from.", {"0": "A person.", "1": "A simulation."}),
+}
+OF_ANY_TRIAL = {
+    "block": _column("From 1. Block 0 is the practice, or no block."),
+    "trial": _column("From 1 in each block."),
+    "launch": _column("Which start of the task program the trial was played in, from 1."),
+    "status": _column(
+        "How the attempt at the trial ended.",
+        {
+            "complete": "It reached its feedback.",
+            "missed": "A deadline passed.",
+            "interrupted": "The task was stopped; the trial may have been played again.",
+        },
+    ),
+    "reward": _column("The trial's outcome.", {"0": "Loss.", "1": "Win."}),
+    "feedback_symbol": _column("The symbol that showed the outcome."),
+    "dropped_frames": _column("Screen refreshes that were missed in the trial."),
+}
+
+
+def task_label(task: Task) -> str:
+    """Its name as BIDS allows it in a file's."""
+    return bids_label(task.name) or "choices"
+
+
+def write_sidecars(root: Path, task: Task, simulated: bool, has_eeg: bool) -> None:
+    name, label = "SIMULATED: " * simulated + task.title, task_label(task)
+    files = {
+        "dataset_description.json": {
+            "Name": name,
+            "BIDSVersion": BIDS_VERSION,
+            "HEDVersion": HED_VERSION,
+            "DatasetType": "raw",
+            "GeneratedBy": [
+                {"Name": one, "Version": version(one)} for one in ("tdlab", "mne-bids")
+            ],
+        },
+        "participants.json": PARTICIPANTS,
+        f"task-{label}_beh.json": _trials_sidecar(task),
+    }
+    # BIDS forbids a sidecar that describes no file.
+    if has_eeg:
+        files[f"task-{label}_events.json"] = _events_sidecar(task)
+    for file, content in files.items():
+        write_json(root / file, content)
+    guide = resources.files("tdlab.analysis.report").joinpath("templates", "README.md")
+    parts = [f"# {name}", _summary(task), "\n".join(_ways(task)), guide.read_text(encoding="utf-8")]
+    (root / "README.md").write_text("\n\n".join(parts), encoding="utf-8")
+    (root / ".bidsignore").write_text(f"{INFO}\n{JOURNAL}\n{EXCLUSION}\n", encoding="utf-8")
+
+
+def write_json(path: Path, content: object) -> None:
+    path.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+
+
+def _summary(task: Task) -> str:
+    cues = " A cue announced each state after the first." * (len(task.stages) > 1)
+    return (
+        f"A task of choices ({shape_text(task)}). A trial began in the state {task.start.name}, "
+        f"and ended in a win or a loss.{cues}"
+    )
+
+
+def _ways(task: Task) -> Iterator[str]:
+    """Without the chances, in which the people of one export may differ."""
+    yield from ("| State | Option | Could lead to |", "|---|---|---|")
+    for state in task.states.values():
+        for option in state.options.values():
+            to = "the feedback" if option.ends else ", ".join(o.name for o in option.outcomes)
+            yield f"| {state.name} | {option.name} | {to} |"
+
+
+def _trials_sidecar(task: Task) -> dict[str, Any]:
+    about = {"TaskName": task_label(task), "TaskDescription": f"{task.title}. {_summary(task)}"}
+    described = _trial_descriptions(task)
+    return about | {column: described[column] for column in trial_columns(task)}
+
+
+def _trial_descriptions(task: Task) -> dict[str, Any]:
+    described, stimulus = dict(OF_ANY_TRIAL), task.file.words.stimulus
+    for stage in task.stages:
+        choice, states = _choice(stage), _states(task, stage)
+        offers = {
+            state.name: f"It offered {listed(state.options)}." for state in _states(task, stage)
+        }
+        options = {
+            name: f"An option of {listed(s.name for s in states if name in s.options)}."
+            for state in states
+            for name in state.options
+        }
+        own = {
+            "state": _column(f"The state in which {choice} was made.", offers),
+            "choice": _column(f"The option taken at {choice}, whatever stood for it.", options),
+            "correct": _column(
+                f"Whether {choice} was correct; n/a in a state with no correct option.",
+                {"0": "Wrong.", "1": "Correct."},
+            ),
+            "rt": _column(f"From the onset of {choice}'s options to the key press.", Units="s"),
+        }
+        own |= {at: _column(f"The {stimulus} shown {at} at {choice}.") for at in stage.positions}
+        described |= {stage.column(what): column for what, column in own.items()}
+        described[stage.stimulus] = _column(f"The {stimulus} taken at {choice}.")
+        if stage.cue:
+            described[stage.cue] = _column(f"The state that the cue before {choice} told.", offers)
+            described[f"{stage.cue}_shape"] = _column(f"The shape of the cue before {choice}.")
+    return described
+
+
+def _events_sidecar(task: Task) -> dict[str, Any]:
+    kinds = SESSION_EVENTS | dict(_stage_events(task)) | FEEDBACK_EVENTS
+    levels = {kind: what for kind, (what, _) in kinds.items()}
+    tags = {
+        kind: f"({tags}, Label/{re.sub(r'[^A-Za-z0-9_-]', '_', kind)}, {{seq}})"
+        for kind, (_, tags) in kinds.items()
+    }
+    codes = " ".join(f"{code}: {meaning}." for code, meaning in code_meanings(task).items())
+    described = _trial_descriptions(task) | {
+        "trial_type": _column(
+            "What happened.",
+            levels | {GAP: "Samples were lost just before this one."},
+            HED=tags | {GAP: f"(Data-feature, Label/{GAP})"},
+        ),
+        "value": _column(f"The marker code. {codes}"),
+        "sample": _column("The onset as a sample of the recording, from 0."),
+        "seq": _column(f"The event's number in the task's log, {JOURNAL}.", HED="ID/#"),
+        "stimulus": _column(
+            "The options shown (clockwise from the left), the one chosen, the cue's shape or the "
+            "feedback's symbol."
+        ),
+        "lost_seconds": _column("How long a gap lasted, if that is known.", Units="s"),
+    }
+    return {column: described[column] for column in event_columns(task) if column in described}
+
+
+def _stage_events(task: Task) -> Iterator[tuple[str, tuple[str, str]]]:
+    """All three kinds of choice, since other probabilities can make other options correct."""
+    for stage in task.stages:
+        choice = _choice(stage)
+        for state in _states(task, stage) if stage.cue else ():
+            cue = f"The cue of the state {state.name} appeared."
+            yield f"{stage.cue}_{state.name}", (cue, f"{SEEN}, Cue, 2D-shape")
+        yield from {
+            stage.shown: (
+                f"The options of {choice} appeared.",
+                f"{SEEN}, Experimental-stimulus, Character",
+            ),
+            f"{stage.choice}_correct": (
+                f"A correct option was taken at {choice}.",
+                f"{PRESSED}, Correct-action",
+            ),
+            f"{stage.choice}_wrong": (
+                f"A wrong option was taken at {choice}.",
+                f"{PRESSED}, Incorrect-action",
+            ),
+            stage.choice: (f"An option was taken at {choice}, where none is correct.", PRESSED),
+            stage.miss: (
+                f"The deadline of {choice} passed, and the screen said so.",
+                f"{SEEN}, Feedback, Miss",
+            ),
+        }.items()
+
+
+def _choice(stage: Stage) -> str:
+    return f"the {stage.name} choice" if stage.prefix else "the choice"
+
+
+def _states(task: Task, stage: Stage) -> Sequence[State]:
+    return [state for state in task.states.values() if stage.index in state.stages]
