@@ -80,7 +80,7 @@ def export_bids(
             )
             work = partial(_export_person, export)
             people = pd.DataFrame(spread(work, sessions, label="Exporting", jobs=jobs))
-            write_sidecars(draft, task, people.simulated.any(), people.recordings.any())
+            write_sidecars(draft, task, any(people.simulated), any(people.recordings))
             _write_participants(draft, people)
         if out.exists():
             out.rmdir()
