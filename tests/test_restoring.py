@@ -238,7 +238,7 @@ def test_zeros_and_a_torn_row_in_the_table_cost_only_their_own_trials(session):
     damage(session, "empty")
     resume(session)
     *kept, last = rows(session, session.events())
-    assert kept == played[:8] + played[9:23] and last.launch == 2
+    assert kept == played[:8] + played[9:23] and last["launch"] == 2
     assert "no copy holds: 1" in resume(session)
 
 
@@ -422,9 +422,9 @@ def test_a_damaged_session_file_is_restored_from_its_copy(session, how, by_resum
 
 
 def test_the_session_file_of_a_later_release_is_not_replaced(session):
-    (session.folder / INFO).write_text('{"format": 2}')
+    (session.folder / INFO).write_text('{"format": 99}')
     assert "Upgrade tdlab" in tdlab("audit", session.folder, "--restore")
-    assert (session.folder / INFO).read_text() == '{"format": 2}'
+    assert (session.folder / INFO).read_text() == '{"format": 99}'
 
 
 def test_a_session_file_from_a_backup_does_not_give_a_launch_its_number_twice(session):

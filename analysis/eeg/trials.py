@@ -119,10 +119,10 @@ class _Span(NamedTuple):
 
 
 def _often_faulty(epochs: Sequence[_Epoch], reference: Collection[str]) -> dict[str, str]:
-    """Never the whole reference, without which no epoch is left: its soundest channel stays."""
+    """Of a reference that works at times, the soundest channel stays: without it no epoch would."""
     counts = Counter(name for epoch in epochs for name in epoch.faults)
-    if reference:
-        del counts[min(reference, key=counts.__getitem__)]
+    if counts[soundest := min(reference, key=counts.__getitem__, default="")] < len(epochs):
+        del counts[soundest]
     return {
         name: _commonest(epoch.faults[name] for epoch in epochs if name in epoch.faults)
         for name, count in counts.items()

@@ -8,10 +8,12 @@ import pytest
 
 from tdlab.affect import enrolment as affect_enrolment
 from tdlab.affect import launch as affect_launch
+from tdlab.affect.commands import ScanRunner
 from tdlab.affect.settings import AffectSettings
 from tdlab.errors import TdlabError
 from tdlab.rig.faults import faults_in
 from tdlab.rig.virtual import virtual_rig
+from tdlab.session import running
 from tdlab.session.departures import departures
 from tdlab.settings import load_settings
 from tdlab.store.session import open_session
@@ -55,9 +57,12 @@ def test_the_affect_task_cautions_too_but_not_for_each_persons_own_order(tmp_pat
     affect_launch.simulate_session(tmp_path, "01", scanning.settings_with(), seed=1)
     same = scanning.settings_with(scanner={"emulate": True})
     assert departures(affect_enrolment.enrol(tmp_path, "02", same, seed=2)) == []
-    other = scanning.settings_with(scanner={"emulate": True}, ttl={"port": "no-such-port"})
+    runner = ScanRunner(None, pilot=False, autoplay=False)
+    runner._settings = scanning.settings_with(
+        scanner={"emulate": True}, ttl={"port": "no-such-port"}
+    )
     with pytest.raises(TdlabError, match="no-such-port"):
-        affect_launch.run_session(affect_enrolment.enrol(tmp_path, "03", other), other)
+        running.run(runner, tmp_path, "03", pilot=False, resume=False)
     assert "ttl.port was empty and is no-such-port" in capsys.readouterr().out
 
 

@@ -24,7 +24,7 @@ from tdlab.rig.screen import Shape
 settings = load_task(presets=["pilot"]).settings
 geometry = {"window": (400, 300), "width_cm": 16, "distance_cm": 57.29578}
 display = Display(settings.display.model_copy(update=geometry), time.perf_counter)
-stimuli, found = load_stimuli(settings), {}
+stimuli, found = load_stimuli(load_task()), {}
 for name in stimuli.shapes:
     pixels = np.asarray(display.picture((Shape(stimuli.polygons(name), 1.5),)), float)[..., 0]
     lit = (pixels - pixels[0, 0]) / (pixels.max() - pixels[0, 0])

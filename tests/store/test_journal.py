@@ -69,7 +69,11 @@ def test_a_journal_past_the_limit_is_refused_unread(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"format": 2}', "Upgrade tdlab"), ("{", "not valid JSON"), ('{"format": 1}', "task: Field")],
+    [
+        ('{"format": 99}', "Upgrade tdlab"),
+        ("{", "not valid JSON"),
+        ('{"format": 1}', "task: Field"),
+    ],
 )
 def test_a_session_file_that_cannot_be_read_is_refused_by_cause(tmp_path, text, cause):
     (tmp_path / "session.json").write_text(text)
