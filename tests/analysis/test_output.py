@@ -10,8 +10,8 @@ import pytest
 from tdlab.analysis.output import Outputs
 from tdlab.analysis.parallel import spread
 from tdlab.errors import TdlabError
-from tests.commands import tdlab
 from tests.analysis.report.studies import small_study
+from tests.commands import tdlab
 
 OWN = ["notes.txt", "learning_curves_final.png", "figures/curves_1_mine.svg", "fit/mine.csv"]
 HOLD = """

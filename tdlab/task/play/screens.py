@@ -30,6 +30,11 @@ class Screens:
             is_feedback = name in (letters.win, letters.loss)
             area = self._sizes.feedback_area if is_feedback else self._sizes.cue_area
             self._shapes[name] = (Shape(stimuli.polygons(name), area),)
+        self._aside = self._sizes.letter_offset
+        if not task.file.counterbalancing.from_sets:
+            # Texts of several letters stand further out, to keep clear of the fixation cross.
+            longest = max(len(text) for one in design.dealt for text in one.options.values())
+            self._aside += (longest - 1) * self._sizes.letter_height / 2
         self._choices = {stage.shown for stage in task.stages}
         self._cues = {stage.cue for stage in task.stages[1:]}
 
@@ -57,7 +62,7 @@ class Screens:
     def _options(self, placed: Mapping[str, Any]) -> Screen:
         height, offset = self._sizes.letter_height, self._sizes.letter_offset
         letters = (
-            Text(placed[position], height, x * offset, y * offset)
+            Text(placed[position], height, x * self._aside, y * offset)
             for position, (x, y) in DIRECTIONS.items()
             if position in placed
         )
