@@ -30,12 +30,22 @@ class Cuts(NamedTuple):
     moments: Integers
 
 
-def cut(samples: Samples, rate: float, onsets: Integers, codes: Integers, erp: Erp) -> Cuts:
-    """Filter a stretch without gaps (in place), and cut it around the ascending `onsets`."""
+def cut(
+    samples: Samples,
+    rate: float,
+    onsets: Integers,
+    codes: Integers,
+    erp: Erp,
+    unusable: NDArray[np.bool_] | None = None,
+) -> Cuts:
+    """Filter a stretch without gaps (in place), and cut it around the ascending `onsets`.
+
+    No snippet holds a sample that is marked `unusable`.
+    """
     filter_in_place(samples, rate, erp.highpass, erp.lowpass)
     epochs = _epochs(samples, onsets, erp.times * rate, rate / RATE)
     epochs -= epochs[:, :, : np.sum(erp.times <= 0)].mean(axis=2, keepdims=True)
-    return Cuts(epochs, *_snippets(samples, rate, onsets, codes))
+    return Cuts(epochs, *_snippets(samples, rate, onsets, codes, unusable))
 
 
 def _epochs(
@@ -68,7 +78,11 @@ def _epochs(
 
 
 def _snippets(
-    samples: Samples, rate: float, onsets: Integers, codes: Integers
+    samples: Samples,
+    rate: float,
+    onsets: Integers,
+    codes: Integers,
+    unusable: NDArray[np.bool_] | None,
 ) -> tuple[Samples, Integers]:
     step = max(1, round(rate / SNIPPET_SAMPLES))
     thinned = samples[:, ::step].copy()
@@ -85,5 +99,7 @@ def _snippets(
 
     reach = SNIPPET_REACH_SECONDS * rate
     in_task = np.searchsorted(onsets, at[:, -1] + reach) > np.searchsorted(onsets, at[:, 0] - reach)
+    if unusable is not None:
+        in_task &= ~unusable[at].any(axis=1)
     snippets = thinned[:, : at.size].reshape(len(samples), count, SNIPPET_SAMPLES)
     return np.ascontiguousarray(snippets.swapaxes(0, 1)[in_task]), moments[in_task]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import mne
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
 from tdlab.store.session import Session
@@ -152,13 +153,16 @@ def _kinds(recording: Recording) -> dict[str, str]:
 def _cut_recording(
     recording: Recording, names: list[str], onsets: pd.Series, codes: pd.Series, erp: Erp
 ) -> Cuts:
+    unreferenced = _unreferenced(recording, erp.reference)
+
     def cut_channels(group: list[str]) -> Cuts:
         samples, parts = recording.load(group), []
         recording.faults.bridge(samples, group)
         for start, stop in recording.stretches():
             if (inside := onsets.between(start, stop - 1)).any():
                 events = onsets[inside].to_numpy() - start, codes[inside].to_numpy()
-                parts.append(cut(samples[:, start:stop], recording.rate, *events, erp))
+                stretch = samples[:, start:stop]
+                parts.append(cut(stretch, recording.rate, *events, erp, unreferenced[start:stop]))
         return _joined(parts)
 
     count = min(ceil(4 * recording.n_samples * len(names) / LOAD_BYTES), len(names))
@@ -167,6 +171,19 @@ def _cut_recording(
         return groups[0]
     epochs, snippets, moments = zip(*groups, strict=True)
     return Cuts(np.concatenate(epochs, axis=1), np.concatenate(snippets, axis=1), moments[0])
+
+
+def _unreferenced(recording: Recording, reference: Sequence[str]) -> NDArray[np.bool_]:
+    """The samples at which the whole reference is faulty.
+
+    Their epochs are lost already. Cleaning must not see them, or it would call every reference
+    channel bad, and lose the person.
+    """
+    faults = recording.faults
+    own = faults.windows[[name in reference for name in faults.kinds]]
+    # The amplifier's own reference is not among the electrodes, and never fails.
+    dead = own.all(axis=0) & (len(own) == len(reference))
+    return np.asarray(dead.repeat(faults.length))
 
 
 def _joined(parts: Sequence[Cuts]) -> Cuts:

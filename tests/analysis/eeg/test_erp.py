@@ -271,6 +271,8 @@ def test_different_probabilities_are_pooled_when_asked_and_the_notes_say_so(copy
     assert said in (copy / "out/erp_notes.txt").read_text(encoding="utf-8")
     assert said in (copy / "out/methods.txt").read_text(encoding="utf-8")
     assert "equally likely" not in pooled.methods()
+    assert "compared in “cue” were not always as likely" in pooled.methods()
+    assert "FRN by site and likelihood" in set(pooled.anovas.analysis)
 
 
 def test_changed_code_is_never_served_old_results(result, monkeypatch, tmp_path):
