@@ -64,6 +64,10 @@ def simulate_study(
     return spread(play, zip(numbers, learners, strict=True), label="Simulating", jobs=jobs)
 
 
+# `import tdlab` gives it under the name of its command.
+simulate = simulate_study
+
+
 def _refuse_clashes(data: Path, numbers: range, task: Task) -> None:
     wanted = set(map(str, numbers))
     for session in find_sessions(data):
