@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from tdlab.settings import Section, with_stored
 from tdlab.store.participants import PersonFolder, person_folders, whom
 from tdlab.store.session import INFO, Session
 from tdlab.store.study import data_folders
+
+if TYPE_CHECKING:
+    from .read.recording import Recording
 
 # Every recording's epochs are put on the paper's time grid, so that amplifiers can be mixed.
 RATE = 250.0
@@ -134,6 +137,15 @@ def _stored(erp: Erp, key: str, sessions: Sequence[Session]) -> dict[tuple[str, 
         names = _spelled(session.rig.get("erp", {}).get(key, getattr(erp, key)))
         people.setdefault(names, []).append(session.info.participant)
     return people
+
+
+def with_recorded_names(erp: Erp, recordings: Sequence["Recording"]) -> Erp:
+    """The settings, with the reference and the bad channels as these recordings name them."""
+    stand_ins = {name: site for r in recordings for name, site in r.stand_ins.items()}
+    channels = {name for recording in recordings for name in recording.names}
+    bad = {who: as_recorded(names, stand_ins, channels) for who, names in erp.bad_channels.items()}
+    reference = as_recorded(erp.reference, stand_ins, channels)
+    return erp.model_copy(update={"reference": reference, "bad_channels": bad})
 
 
 def as_recorded(

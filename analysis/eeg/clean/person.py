@@ -16,7 +16,7 @@ from tdlab.task.design import task_of
 from ...contrasts import KEPT, epoch_rows, outcome_columns
 from ..align import Alignment
 from ..read.recording import Recording
-from ..settings import Erp, as_recorded
+from ..settings import Erp, with_recorded_names
 from ..trials import PlacedTrial, judge_trials
 from . import channel_info, clean
 from .epochs import Cuts, cut
@@ -37,7 +37,7 @@ class CleanedPerson(NamedTuple):
 
 def clean_person(session: Session, alignment: Alignment, erp: Erp) -> CleanedPerson:
     """Cut and clean the usable epochs. The audit does this too, and so foretells the analysis."""
-    erp = with_recorded_names(erp, alignment)
+    erp = with_recorded_names(erp, alignment.recordings)
     named_bad = erp.bad_channels_of(session.info.participant)
     placed, faulty = judge_trials(
         session, alignment, -erp.epoch[0], erp.epoch[1], named_bad, erp.reference
@@ -80,15 +80,6 @@ def clean_person(session: Session, alignment: Alignment, erp: Erp) -> CleanedPer
         stand_ins={name: site for r in recordings.values() for name, site in r.stand_ins.items()},
     )
     return CleanedPerson(rows, onsets.index, cleaned.epochs, info, quality)
-
-
-def with_recorded_names(erp: Erp, alignment: Alignment) -> Erp:
-    """The settings, with the reference and the bad channels as these recordings name them."""
-    stand_ins = {name: site for r in alignment.recordings for name, site in r.stand_ins.items()}
-    channels = {name for recording in alignment.recordings for name in recording.names}
-    bad = {who: as_recorded(names, stand_ins, channels) for who, names in erp.bad_channels.items()}
-    reference = as_recorded(erp.reference, stand_ins, channels)
-    return erp.model_copy(update={"reference": reference, "bad_channels": bad})
 
 
 def _rows(session: Session, placed: Sequence[PlacedTrial]) -> pd.DataFrame:
