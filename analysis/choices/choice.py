@@ -1,39 +1,78 @@
-"""From values to choices: the gap between two actions, and the chance of taking each."""
+"""From values to choices: how far an action leads its rivals, and the chance of taking it."""
 
 import math
 from functools import cache
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
 
-from .rules import START, Parameters, Values
+from .rules import Floats as Floats
+from .rules import Parameters, Values
 
 Choice: TypeAlias = Literal["logistic", "softmax"]
-Floats: TypeAlias = NDArray[np.float64]
 
 #: The scale of a logistic distribution whose standard deviation is 1. The paper's t is an SD.
 LOGISTIC_SCALE = math.sqrt(3) / math.pi
 
-# The span of gaps that `cubic_pieces` covers. Above it a choice is certain to 1e-13; below it the
+# The span of leads that `cubic_pieces` covers. Above it a choice is certain to 1e-13; below it the
 # log-probability goes on as a straight line.
-LOWEST_GAP, HIGHEST_GAP, PIECES_PER_UNIT = -256.0, 32.0, 32
+LOWEST_LEAD, HIGHEST_LEAD, PIECES_PER_UNIT = -256.0, 32.0, 32
 
 
-def start_gap(values: Values, p: Parameters, number: int, last_start: int) -> float:
-    """How far the correct start action leads the wrong one, in units of this trial's noise.
+#: In place of the action that stickiness favours: after the first stage, and as a block begins.
+NO_ACTION = -1
+#: What a lead stands for; see `roles`.
+OF_TWO, OF_MORE, AMONG_RIVALS = 0, 1, 2
 
-    `last_start` is +1 after a correct start, -1 after a wrong one, and 0 as a block begins.
+
+def lead(
+    values: Values, p: Parameters, state: int, action: int, rival: int, repeated: int
+) -> float:
+    """How far an action's value lies above a rival's, with stickiness added to the `repeated`."""
+    sticks = int(action == repeated) - int(rival == repeated)
+    return float(values.q[state, action] - values.q[state, rival] + p.stickiness * sticks)
+
+
+def lead_over_next(
+    values: Values, p: Parameters, state: int, chosen: int, rank: int, repeated: int, scale: float
+) -> float:
+    """The softmax log-odds of one action against all that rank after it. The chosen has rank 0."""
+    count = int(values.options[state])
+    action = (chosen + rank) % count
+    nearest = math.inf
+    for later in range(rank + 1, count):
+        nearest = min(nearest, lead(values, p, state, action, (chosen + later) % count, repeated))
+    total = 0.0
+    for later in range(rank + 1, count):
+        ahead = lead(values, p, state, action, (chosen + later) % count, repeated)
+        total += math.exp((nearest - ahead) * scale)
+    return nearest * scale - math.log(total)
+
+
+def roles(options: NDArray[np.integer]) -> NDArray[np.uint8]:
+    """What each lead stands for, given the number of options at each choice.
+
+    A choice between two has one lead, `OF_TWO`. A softmax among n is a chain of n − 1 choices
+    between two: the chosen action against the rest (`OF_MORE`), and then each rival against those
+    after it (`AMONG_RIVALS`). The first link gives the likelihood, and all give the information.
     """
-    lead = values.q[START, 1] - values.q[START, 0] + p.stickiness * last_start
-    return float(lead * precision(p, number))
+    found = np.full(int((options - 1).sum()), AMONG_RIVALS, np.uint8)
+    found[np.cumsum(options - 1) - (options - 1)] = np.where(options == 2, OF_TWO, OF_MORE)
+    return found
 
 
-def second_gap(values: Values, p: Parameters, number: int, cue: int) -> float:
-    """The same for the second choice, after this cue."""
-    return float((values.q[cue, 1] - values.q[cue, 0]) * precision(p, number))
+def best_with_noise(
+    values: Values, p: Parameters, state: int, repeated: int, scale: float, gumbel: Any
+) -> int:
+    """A softmax choice: the best action once each has its own Gumbel noise."""
+    best = 0
+    for action in range(1, values.options[state]):
+        if lead(values, p, state, action, best, repeated) * scale > gumbel[best] - gumbel[action]:
+            best = action
+    return best
 
 
 def precision(p: Parameters, number: int) -> float:
@@ -49,9 +88,9 @@ def check_choice(choice: str) -> None:
 def draw_noise(
     generator: np.random.Generator, shape: tuple[int, ...], choice: Choice
 ) -> NDArray[np.float32]:
-    """The noise that an action's gap must beat for the action to be taken.
+    """The noise that the second of two actions must lead by, to be taken.
 
-    A logistic variable is the log-odds of a uniform one. The softmax has one, on the gap. The
+    A logistic variable is the log-odds of a uniform one. The softmax has one, on the lead. The
     paper adds one to each of the two values.
     """
     uniform = generator.random((1 if choice == "softmax" else 2, *shape), np.float32)
@@ -63,15 +102,15 @@ def draw_noise(
     return np.asarray(noise, np.float32)
 
 
-def log_probability(gap: Floats, choice: Choice) -> Floats:
-    """The exact log-probability of taking an action that leads the other by `gap`.
+def log_probability(ahead: Floats, choice: Choice) -> Floats:
+    """The exact log-probability of taking an action that leads the other by `ahead`.
 
     In the paper's rule each value gets its own logistic noise, and the larger sum wins. With x
-    the gap over the logistic's scale, P = eˣ(eˣ − 1 − x) / (eˣ − 1)².
+    the lead over the logistic's scale, P = eˣ(eˣ − 1 − x) / (eˣ − 1)².
     """
     if choice == "softmax":
-        return -np.logaddexp(0, -gap)
-    x = gap / LOGISTIC_SCALE
+        return -np.logaddexp(0, -ahead)
+    x = ahead / LOGISTIC_SCALE
     # That form is 0/0 at x = 0 and overflows far from it. So: its Taylor series near 0, and
     # elsewhere the underdog's chance, which is u·g.
     a = np.maximum(np.abs(x), 0.25)
@@ -86,32 +125,30 @@ def log_probability(gap: Floats, choice: Choice) -> Floats:
 
 @cache
 def cubic_pieces(choice: Choice) -> Floats:
-    """`log_probability` as one cubic's four coefficients for each short span of gaps.
+    """`log_probability` as one cubic's four coefficients for each short span of leads.
 
     Looking up a piece takes a fraction of the time of an exp and a log, is good to 1e-9, and
     gives slope and curvature too. It also makes the rule data, so that one compiled search serves
     both rules. The likelihoods that are reported come from `log_probability` itself.
     """
     check_choice(choice)
-    knots = np.arange(LOWEST_GAP * PIECES_PER_UNIT, HIGHEST_GAP * PIECES_PER_UNIT + 1)
-    height, above, below = (
+    knots = np.arange(LOWEST_LEAD * PIECES_PER_UNIT, HIGHEST_LEAD * PIECES_PER_UNIT + 1)
+    level, above, below = (
         log_probability((knots + shift) / PIECES_PER_UNIT, choice) for shift in (0, 1e-3, -1e-3)
     )
     slope = (above - below) / 2e-3
-    rise, left, right = np.diff(height), slope[:-1], slope[1:]
-    return np.column_stack(
-        [height[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise]
-    )
+    rise, left, right = np.diff(level), slope[:-1], slope[1:]
+    return np.column_stack([level[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise])
 
 
-def look_up(pieces: Floats, gap: float) -> tuple[float, float, float]:
-    """The height, slope and curvature of `cubic_pieces` at this gap."""
+def look_up(pieces: Floats, ahead: float) -> tuple[float, float, float]:
+    """The log-probability, slope and curvature of `cubic_pieces` at this lead."""
     # Written so that a NaN, from a rule that diverged, still lands inside the table.
-    inside = min(gap, HIGHEST_GAP - 1e-9) if gap > LOWEST_GAP else LOWEST_GAP
-    position = (inside - LOWEST_GAP) * PIECES_PER_UNIT
+    inside = min(ahead, HIGHEST_LEAD - 1e-9) if ahead > LOWEST_LEAD else LOWEST_LEAD
+    position = (inside - LOWEST_LEAD) * PIECES_PER_UNIT
     piece = np.uint32(position)
     t = position - piece
     a, b, c, d = pieces[piece, 0], pieces[piece, 1], pieces[piece, 2], pieces[piece, 3]
     slope = (b + t * (2 * c + t * 3 * d)) * PIECES_PER_UNIT
-    height = a + t * (b + t * (c + t * d)) + slope * (gap - inside)
-    return height, slope, (2 * c + t * 6 * d) * PIECES_PER_UNIT**2
+    level = a + t * (b + t * (c + t * d)) + slope * (ahead - inside)
+    return level, slope, (2 * c + t * 6 * d) * PIECES_PER_UNIT**2

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from tdlab.errors import TdlabError
+from tdlab.task.file import DEFAULT_TASK
 
 from .printing import files_text, fit_text, power_text, recovery_text
 
@@ -22,10 +23,10 @@ class Modelling:
 
     Args:
         model: q-learning, sarsa, actor-critic, monte-carlo, model-based or hybrid; repeatable
-            (default: the first three, which are the paper's).
+            (default: the task's, which for the letters are the first three).
         free: Also search for trace, stickiness or annealing; repeatable.
         fix: NAME=VALUE holds a parameter, such as gamma=0.8; repeatable.
-        choice: The paper's logistic noise, or softmax.
+        choice: Between two options, the paper's logistic noise or softmax. More use softmax.
         initial_value: Of each action, as a block begins.
     """
 
@@ -36,10 +37,8 @@ class Modelling:
     initial_value: float = 0.5
 
     def arguments(self) -> dict[str, Any]:
-        from .models import PAPER_MODELS
-
         return {
-            "models": self.model or PAPER_MODELS,
+            "models": self.model or None,
             "free": self.free,
             "fix": parse_values(self.fix, "--fix"),
             "choice": self.choice,
@@ -66,6 +65,7 @@ def fit(
     /,
     *,
     out: Path = Path("results"),
+    task: str | None = None,
     modelling: Modelling | None = None,
     method: Method = "ml",
     mixed_probabilities: bool = False,
@@ -77,6 +77,7 @@ def fit(
     Args:
         inputs: Data folders, session folders or trial tables.
         out: The folder for the tables and figures.
+        task: The task of the tables, by name or file (default: letters). Sessions store theirs.
         method: Maximum likelihood, or empirical Bayes over the group.
         mixed_probabilities: Pool people who had different probabilities.
         no_figures: Write the tables only.
@@ -91,7 +92,12 @@ def fit(
     with OUTPUTS.replacing(out, inputs):
         arguments = (modelling or Modelling()).arguments()
         result = fitting.fit(
-            inputs, method=method, mixed_probabilities=mixed_probabilities, jobs=jobs, **arguments
+            inputs,
+            task=task,
+            method=method,
+            mixed_probabilities=mixed_probabilities,
+            jobs=jobs,
+            **arguments,
         )
         files = result.write(out)
         if not no_figures:
@@ -105,6 +111,7 @@ def fit(
 def recover(
     *,
     out: Path = Path("results"),
+    task: str = DEFAULT_TASK,
     participants: int = 13,
     studies: int = 20,
     modelling: Modelling | None = None,
@@ -118,6 +125,7 @@ def recover(
 
     Args:
         out: The folder for the tables and figures.
+        task: A task's name, or its file.
         participants: In each study.
         studies: From each model.
         method: Maximum likelihood, or empirical Bayes over each study's group.
@@ -135,6 +143,7 @@ def recover(
             participants=participants,
             studies=studies,
             method=method,
+            task=task,
             config=config,
             seed=seed,
             jobs=jobs,
@@ -151,6 +160,7 @@ def recover(
 def power(
     *,
     out: Path = Path("results"),
+    task: str = DEFAULT_TASK,
     people: Annotated[list[int] | None, Several] = None,
     trials: Annotated[list[int] | None, Several] = None,
     values: Annotated[list[str] | None, Parameter(name="--set")] = None,
@@ -166,6 +176,7 @@ def power(
 
     Args:
         out: The folder for the tables and the figure.
+        task: A task's name, or its file.
         people: The sizes of study to try (default: 13 25 50 100 200).
         trials: The trials a block to try (default: the settings', and half and twice that).
         values: NAME=VALUE, a parameter of the simulated people; repeatable. The rest keep the
@@ -188,6 +199,7 @@ def power(
             parameters=parse_values(values, "--set"),
             vary=vary,
             pool=pool,
+            task=task,
             config=config,
             seed=seed,
             jobs=jobs,

@@ -7,9 +7,11 @@ import pandas as pd
 from scipy import special
 
 from tdlab.errors import TdlabError
+from tdlab.task.task import Task
 
-from ..contrasts import CONTRASTS, T_TESTS, cells, epoch_rows
+from ..contrasts import cells, outcome_columns, t_tests
 from ..effect_sizes import FRN_SLOPE, SINGLE_TRIAL_SD, SLOPE_SD
+from .frames import task_of_trials
 
 STUDIES = 4000
 ALPHA = 0.05
@@ -26,16 +28,17 @@ def frn_power(
 ) -> pd.DataFrame:
     """The power of each of `tdlab erp`'s t-tests, for each group size in `people`.
 
-    `trials` holds a few hundred simulated people, with their `cue_error` and `feedback_error`.
+    `trials` holds a few hundred simulated people, as `Runs.frame` gives them, with their errors.
     Each study draws its people from them, and gives each a slope in µV for a unit of δ and the
     noise that their trial counts leave. A study succeeds with p < .05 and the predicted sign.
     """
     if min(people, default=0) < 2:
         raise TdlabError("The power of a t-test needs groups of at least 2 people.")
-    contrasts = _contrasts(trials)
+    task = task_of_trials(trials)
+    contrasts = _contrasts(trials, task)
     random = np.random.default_rng(seed)
     table = []
-    for effect, (first, second) in T_TESTS.items():
+    for effect, (first, second) in t_tests(task).items():
         delta, variance = contrasts[first]
         if second:
             delta, variance = delta - contrasts[second][0], variance + contrasts[second][1]
@@ -49,14 +52,21 @@ def frn_power(
     return pd.DataFrame(table, columns=["effect", "people", "microvolts", "power"])
 
 
-def _contrasts(trials: pd.DataFrame) -> dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]:
+def _contrasts(
+    trials: pd.DataFrame, task: Task
+) -> dict[tuple[str, str], tuple[np.ndarray, np.ndarray]]:
     """Each person's δ difference, and its variance for trials of unit noise; NaN if no trials."""
-    needed = ["trial", "start_correct", "cue", "second_correct", "reward"]
-    rows = epoch_rows(trials[needed], trials.trial.max())
     person, names = pd.factorize(trials.participant)
-    person, delta = person.repeat(2), trials[["cue_error", "feedback_error"]].to_numpy().ravel()
+    errors = trials[[f"{event}_error" for event in task.epoched]].to_numpy()
+    trial, event = np.nonzero(~np.isnan(errors))
+    person, delta = person[trial], errors[trial, event]
+    # Categories, as each condition compares these columns anew.
+    rows = trials[outcome_columns(task)].astype("category").iloc[trial]
+    late = (trials.trial > trials.trial.max() / 2).to_numpy(int)[trial]
+    rows["half"] = pd.Categorical.from_codes(late, pd.Index(["1", "2"]))
+    rows["event"] = pd.Categorical.from_codes(event, pd.Index(task.epoched))
     means, counts = {}, {}
-    for cell, mask in cells(rows).items():
+    for cell, mask in cells(rows, task).items():
         count = np.bincount(person[mask], minlength=len(names))
         counts[cell] = np.where(count, count, np.nan)
         means[cell] = np.bincount(person[mask], delta[mask], len(names)) / counts[cell]
@@ -65,7 +75,7 @@ def _contrasts(trials: pd.DataFrame) -> dict[tuple[str, str], tuple[np.ndarray, 
             means[worse, half] - means[better, half],
             1 / counts[worse, half] + 1 / counts[better, half],
         )
-        for contrast, (worse, better) in CONTRASTS.items()
+        for contrast, (worse, better) in task.contrasts.items()
         for condition, half in means
         if condition == worse
     }

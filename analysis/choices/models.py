@@ -1,17 +1,24 @@
 """A model is a learning rule and its parameters."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import lru_cache
+from itertools import product
 from types import SimpleNamespace
+from typing import Any, TypeAlias
 
 from tdlab.errors import TdlabError
+from tdlab.task.task import Task
+from tdlab.words import counted
 
 from . import rules
 from .parameters import ALPHA, CHOICE_PARAMETERS, GAMMA, TRACE, WEIGHT, Parameter
-from .rules import NEGATIVE, POSITIVE, Errors, Parameters, Trial, Values
+from .rules import Errors, Parameters, Values
+from .shape import Experience, Shape
+
+Rule: TypeAlias = Callable[[Values, Parameters, Experience], Errors]
 
 
 @dataclass(frozen=True)
@@ -20,13 +27,13 @@ class Model:
 
     Attributes:
         name: Its name in tables and figures.
-        rule: `rule(values, p, trial) -> (cue_error, feedback_error)`; see `rules`.
+        rule: `rule(values, p, trial)`, which returns an error for each stage; see `rules`.
         learning: The parameters that the rule reads. Those of the choice are added.
         typical: Defaults of this model that differ from the parameters' own.
     """
 
     name: str
-    rule: Callable[[Values, Parameters, Trial], Errors]
+    rule: Rule
     learning: Sequence[Parameter] = (ALPHA, GAMMA)
     typical: Mapping[str, float] = field(default_factory=dict)
 
@@ -43,7 +50,6 @@ class Model:
                 raise TdlabError(f"{parameter.name} is on a log scale: bound it above 0.")
         if len(self.defaults) < len(self.parameters):
             raise TdlabError(f"Model {self.name} has two parameters of one name.")
-        self._try_rule()
 
     @property
     def parameters(self) -> tuple[Parameter, ...]:
@@ -60,20 +66,38 @@ class Model:
             check_value(name, value)
         return self.defaults | {name: float(value) for name, value in given.items()}
 
-    def _try_rule(self) -> None:
-        """Compiled code checks no index, so each kind of trial is first tried in Python."""
-        values, p = Values(0.5), SimpleNamespace(**self.defaults)
-        for outcome in itertools.product((0, 1), (NEGATIVE, POSITIVE), (0, 1), (0, 1)):
-            trial = Trial(*outcome)
-            try:
-                cue_error, feedback_error = self.rule(values, p, trial)
-                float(cue_error), float(feedback_error)
-            except (AttributeError, IndexError, TypeError, ValueError) as error:
-                raise TdlabError(
-                    f"The rule of model {self.name} fails on {trial}: {error}. A rule takes "
-                    f"(values, p, trial), where p has {', '.join(self.defaults)}, and returns "
-                    "(cue_error, feedback_error)."
-                ) from error
+    def parameters_in(self, task: Task) -> list[Parameter]:
+        """Those that make a difference in a task."""
+        return [parameter for parameter in self.parameters if parameter.stages <= len(task.stages)]
+
+    def check(self, task: Task) -> None:
+        """Refuse a task on which the rule fails."""
+        if fault := _first_fault(self.rule, tuple(self.defaults.items()), Shape.of(task)):
+            raise TdlabError(f"The model {self.name} cannot run on the task {task.name}: {fault}")
+
+
+@lru_cache(maxsize=256)
+def _first_fault(rule: Rule, defaults: tuple[tuple[str, float], ...], shape: Shape) -> str:
+    """Compiled code checks no index, so each kind of trial is first tried in Python."""
+    values, p = Values(shape, 0.5), SimpleNamespace(**dict(defaults))
+    for (states, actions), reward in product(shape.paths(), (0, 1)):
+        fields = shape.experience(states, actions, reward)._asdict()
+        # A rule that reads a stage which the trial never reached was written for another task.
+        unreached = shape.stages[len(states) :] + shape.cues[len(states) - 1 :]
+        trial: Any = shape.experience(states, actions, reward)
+        if unreached:
+            trial = SimpleNamespace(**{k: v for k, v in fields.items() if k not in unreached})
+        try:
+            if len(errors := [*map(float, rule(values, p, trial))]) != len(shape.stages):
+                raise ValueError(f"it returns {counted(len(errors), 'error')}")
+        except (AttributeError, IndexError, TypeError, ValueError) as error:
+            return (
+                f"its rule fails with states {states} and actions {actions}: {error}. A rule takes "
+                f"(values, p, trial), where p has {', '.join(vars(p))}, and this trial has "
+                f"{', '.join(name for name in fields if name not in unreached)}. It returns an "
+                f"error for each stage, so here {len(shape.stages)}."
+            )
+    return ""
 
 
 MODELS = {
@@ -88,6 +112,21 @@ MODELS = {
     )
 }
 PAPER_MODELS = ("q-learning", "sarsa", "actor-critic")
+Models: TypeAlias = str | Model | Iterable[str | Model]
+
+
+def default_models(task: Task) -> list[Model]:
+    """Those that the task's file names; else the paper's, as far as the task tells them apart."""
+    # With one stage there is no future, in which alone Q-learning and SARSA differ.
+    usual = PAPER_MODELS if len(task.stages) > 1 else ("q-learning", "actor-critic")
+    try:
+        return find_models(task.file.models or usual)
+    except TdlabError as error:
+        raise TdlabError(f"The task {task.name}, models: {error}") from None
+
+
+def models_for(task: Task, models: Models | None) -> list[Model]:
+    return default_models(task) if models is None else find_models(models)
 
 
 def find_model(model: str | Model) -> Model:
@@ -99,7 +138,7 @@ def find_model(model: str | Model) -> Model:
     return MODELS[model.lower()]
 
 
-def find_models(models: str | Model | Iterable[str | Model]) -> list[Model]:
+def find_models(models: Models) -> list[Model]:
     """Each of the models once, in the order given."""
     found: dict[str, Model] = {}
     for model in map(find_model, [models] if isinstance(models, str | Model) else models):

@@ -16,6 +16,7 @@ class Parameter:
         log: Search on the logarithm, as suits a positive number that acts by ratios.
         free: Whether a fit searches for it without being asked to.
         starts: Where searches set out from; by default, anywhere within the bounds.
+        stages: The fewest that a task needs for it to matter. With fewer it is never fitted.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Parameter:
     log: bool = False
     free: bool = True
     starts: tuple[float, float] | None = None
+    stages: int = 1
 
     def to_search_scale(self, value: float) -> float:
         return math.log(value) if self.log else float(value)
@@ -32,13 +34,13 @@ class Parameter:
 
 # The defaults of alpha, gamma and noise are Walsh and Anderson's. All ranges are ours.
 ALPHA = Parameter("alpha", 0.05, bounds=(1e-4, 1), usual=(0.01, 0.5), log=True)
-GAMMA = Parameter("gamma", 0.8, bounds=(0, 1), usual=(0.3, 1))
+GAMMA = Parameter("gamma", 0.8, bounds=(0, 1), usual=(0.3, 1), stages=2)
 # At a noise of 2, a sure win is chosen over a sure loss only 65% of the time; at 0.01, a lead of
 # 0.05 all but always wins. Past either, near-random people get stray peaks: where alpha and noise
 # shrink together, or where the actor-critic's unbounded values let them grow together.
 NOISE = Parameter("noise", 0.1, bounds=(0.01, 2), usual=(0.05, 0.5), log=True, starts=(0.1, 2))
-WEIGHT = Parameter("weight", 0.5, bounds=(0, 1))
-TRACE = Parameter("trace", 0.0, bounds=(0, 1), free=False)
+WEIGHT = Parameter("weight", 0.5, bounds=(0, 1), stages=2)
+TRACE = Parameter("trace", 0.0, bounds=(0, 1), free=False, stages=2)
 STICKINESS = Parameter(
     "stickiness", 0.0, bounds=(-5, 5), usual=(-0.05, 0.15), free=False, starts=(-1, 1)
 )

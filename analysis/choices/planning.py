@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import Task
 
 from .choice import Choice
 from .fitting import Method, fit, prepare
@@ -21,10 +21,10 @@ MAX_COUNT, MAX_PEOPLE = 10_000, 1_000_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class Scenario:
     """A task, and how its data would be fitted."""
 
-    settings: LetterSettings
+    task: Task
     models: Sequence[Model]
     free: Collection[str] = ()
     fix: Mapping[str, float] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Plan:
     method: Method = "ml"
 
     def likelihoods(self) -> list[Likelihood]:
-        return prepare(self.models, self.free, self.fix, self.choice, self.initial_value)
+        return prepare(self.task, self.models, self.free, self.fix, self.choice, self.initial_value)
 
     def simulate(
         self, model: Model, parameters: Mapping[str, Any], people: int, trials: int, seed: Any
@@ -44,9 +44,9 @@ class Plan:
             model,
             {name: value for name, value in values.items() if name in model.defaults},
             runs=people,
-            blocks=self.settings.task.blocks,
+            blocks=self.task.settings.task.blocks,
             trials=trials,
-            probabilities=self.settings.probabilities,
+            task=self.task,
             choice=self.choice,
             initial_value=self.initial_value,
             seed=seed,
@@ -56,6 +56,7 @@ class Plan:
         return fit(
             runs.frame(),
             self.models,
+            task=self.task,
             free=self.free,
             fix=self.fix,
             choice=self.choice,

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
-from tdlab.task.settings import LetterSettings
+from tdlab.task.file import DEFAULT_TASK
+from tdlab.task.task import load_task
 
 from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from .choice import Choice, Floats
-from .fitting import Models
 from .fitting.comparison import ruled_out
+from .frames import TaskLike
 from .frn_power import frn_power
-from .models import PAPER_MODELS, check_names, check_value, find_models
-from .planning import Plan, check_size, draw_people
+from .models import Models, check_names, check_value, models_for
+from .planning import Scenario, check_size, draw_people
 
 PEOPLE = (13, 25, 50, 100, 200)
 STUDIES = 1000
@@ -51,8 +51,9 @@ class Power:
 
 
 def power(
-    models: Models = PAPER_MODELS,
+    models: Models | None = None,
     *,
+    task: TaskLike = DEFAULT_TASK,
     people: Sequence[int] = PEOPLE,
     trials: Sequence[int] = (),
     parameters: Mapping[str, float] | None = None,
@@ -74,20 +75,20 @@ def power(
     drawn from the pool. People have the model's defaults or, with `vary`, values drawn over the
     usual ranges; `parameters` overrides either.
     """
-    settings = load_settings(LetterSettings, config)
-    plan = Plan(settings, find_models(models), free, fix or {}, choice, initial_value)
-    usual = settings.task.trials_per_block
+    task = load_task(task, config)
+    scenario = Scenario(task, models_for(task, models), free, fix or {}, choice, initial_value)
+    usual = task.settings.task.trials_per_block
     trials = sorted(set(trials or (max(usual // 2, 1), usual, min(2 * usual, 10_000))))
     people, parameters = sorted(set(people)), parameters or {}
-    _check(plan, people, trials, parameters, pool, seed)
+    _check(scenario, people, trials, parameters, pool, seed)
 
-    cases = [(length, m) for length in trials for m in range(len(plan.models))]
+    cases = [(length, m) for length in trials for m in range(len(scenario.models))]
     batches = [(first, min(BATCH, pool - first)) for first in range(0, pool, BATCH)]
-    run = partial(_batch, plan, parameters, vary, seed)
+    run = partial(_batch, scenario, parameters, vary, seed)
     work = [(*case, *batch) for case in cases for batch in batches]
     scores = np.concatenate(spread(run, work, label="Simulating and fitting", jobs=jobs, dask=dask))
 
-    names, rows = [model.name for model in plan.models], []
+    names, rows = [model.name for model in scenario.models], []
     for (length, m), pooled in zip(cases, np.split(scores, len(cases)), strict=True):
         leads = (pooled[:, [m], 0] - pooled[:, :, 0]).mean(axis=0)
         rival = min(set(range(len(names))) - {m}, key=lambda other: leads[other])
@@ -95,20 +96,22 @@ def power(
             verdicts = _verdicts(pooled, m, size, seed)
             rows.append((length, size, names[m], *verdicts, names[rival], leads[rival]))
     columns = ["trials", "people", "true", "right", "wrong", "rival", "lead"]
-    effects = [_frn(plan, parameters, vary, length, people, seed) for length in trials]
+    effects = [_frn(scenario, parameters, vary, length, people, seed) for length in trials]
     tables = pd.DataFrame(rows, columns=columns), pd.concat(effects, ignore_index=True)
-    return Power(*(table.assign(blocks=settings.task.blocks, simulated=True) for table in tables))
+    return Power(
+        *(table.assign(blocks=task.settings.task.blocks, simulated=True) for table in tables)
+    )
 
 
 def _check(
-    plan: Plan,
+    scenario: Scenario,
     people: Sequence[int],
     trials: Sequence[int],
     parameters: Mapping[str, float],
     pool: int,
     seed: int,
 ) -> None:
-    if len(plan.models) < 2:
+    if len(scenario.models) < 2:
         raise TdlabError("Name at least two models to tell apart.")
     for name, counts in (("people", people or [0]), ("trials", trials), ("pool", [pool])):
         for count in counts:
@@ -118,14 +121,14 @@ def _check(
             f"Studies of {max(people)} people need a pool of at least {2 * max(people)} (--pool), "
             "or the pool's own luck would decide the result."
         )
-    check_names(plan.models, parameters)
+    check_names(scenario.models, parameters)
     for name, value in parameters.items():
         check_value(name, value)
-    plan.likelihoods()
+    scenario.likelihoods()
 
 
 def _batch(
-    plan: Plan,
+    scenario: Scenario,
     parameters: Mapping[str, float],
     vary: bool,
     seed: int,
@@ -133,9 +136,11 @@ def _batch(
 ) -> Floats:
     """Log evidence and log-likelihood, indexed by person, fitted model, and which of the two."""
     length, m, _, count = which
-    drawn = draw_people(plan.likelihoods()[m], count, (seed, *which, 0)) if vary else {}
-    runs = plan.simulate(plan.models[m], {**drawn, **parameters}, count, length, (seed, *which, 1))
-    fits = plan.fit(runs)
+    drawn = draw_people(scenario.likelihoods()[m], count, (seed, *which, 0)) if vary else {}
+    runs = scenario.simulate(
+        scenario.models[m], {**drawn, **parameters}, count, length, (seed, *which, 1)
+    )
+    fits = scenario.fit(runs)
     # Flagged people have no say in a comparison: here they tie every model.
     scores = fits[["log_evidence", "log_likelihood"]].mul(fits["compared"], axis=0)
     return np.asarray(scores, float).reshape(count, -1, 2)
@@ -154,16 +159,16 @@ def _verdicts(pooled: Floats, true: int, size: int, seed: int) -> tuple[float, f
 
 
 def _frn(
-    plan: Plan,
+    scenario: Scenario,
     parameters: Mapping[str, float],
     vary: bool,
     length: int,
     people: Sequence[int],
     seed: int,
 ) -> pd.DataFrame:
-    drawn = draw_people(plan.likelihoods()[0], FRN_POOL, (seed, length, 0)) if vary else {}
-    model, values = plan.models[0], {**drawn, **parameters}
-    runs = plan.simulate(model, values, FRN_POOL, length, (seed, length, 1))
+    drawn = draw_people(scenario.likelihoods()[0], FRN_POOL, (seed, length, 0)) if vary else {}
+    model, values = scenario.models[0], {**drawn, **parameters}
+    runs = scenario.simulate(model, values, FRN_POOL, length, (seed, length, 1))
     effects = frn_power(runs.frame(), people, seed=seed)
     effects.insert(0, "trials", length)
     return effects.assign(true=model.name)

@@ -9,17 +9,18 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
-from tdlab.task.settings import LetterSettings
+from tdlab.task.file import DEFAULT_TASK
+from tdlab.task.task import load_task
 
 from ..output import Outputs
 from ..parallel import spread
 from ..tables import write_table
 from .choice import Choice
-from .fitting import Method, Models
+from .fitting import Method
 from .fitting.comparison import compare
-from .models import PAPER_MODELS, find_models
-from .planning import Plan, check_size, draw_people
+from .frames import TaskLike
+from .models import Models, models_for
+from .planning import Scenario, check_size, draw_people
 
 TABLES = ("recovery.csv", "recovery_estimates.csv", "confusion.csv")
 OUTPUTS = Outputs([*TABLES, "recovery.png", "recovery.pdf", "confusion.png", "confusion.pdf"])
@@ -49,8 +50,9 @@ class Recovery:
 
 
 def recover(
-    models: Models = PAPER_MODELS,
+    models: Models | None = None,
     *,
+    task: TaskLike = DEFAULT_TASK,
     participants: int = 13,
     studies: int = 20,
     free: Collection[str] = (),
@@ -68,13 +70,15 @@ def recover(
     People's free parameters are drawn over their usual ranges. The results depend on the seed,
     but not on `jobs` or on the Dask cluster at `dask`.
     """
-    settings = load_settings(LetterSettings, config)
-    plan = Plan(settings, find_models(models), free, fix or {}, choice, initial_value, method)
+    task = load_task(task, config)
+    scenario = Scenario(
+        task, models_for(task, models), free, fix or {}, choice, initial_value, method
+    )
     check_size(seed, participants=participants, studies=studies)
-    if not any(likelihood.free for likelihood in plan.likelihoods()):
+    if not any(likelihood.free for likelihood in scenario.likelihoods()):
         raise TdlabError("Every parameter is fixed, so there is nothing to recover.")
-    work = [(m, study) for m in range(len(plan.models)) for study in range(1, studies + 1)]
-    run = partial(_study, plan, participants, seed)
+    work = [(m, study) for m in range(len(scenario.models)) for study in range(1, studies + 1)]
+    run = partial(_study, scenario, participants, seed)
     results = spread(run, work, label="Simulating and fitting", jobs=jobs, dask=dask)
     estimates, outcomes = (
         pd.concat(part, ignore_index=True) for part in zip(*results, strict=True)
@@ -85,13 +89,13 @@ def recover(
 
 
 def _study(
-    plan: Plan, people: int, seed: int, which: tuple[int, int]
+    scenario: Scenario, people: int, seed: int, which: tuple[int, int]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    likelihood = plan.likelihoods()[which[0]]
+    likelihood = scenario.likelihoods()[which[0]]
     model = likelihood.model
     truth = draw_people(likelihood, people, (seed, *which, 0))
-    trials = plan.settings.task.trials_per_block
-    fits = plan.fit(plan.simulate(model, truth, people, trials, (seed, *which, 1)))
+    trials = scenario.task.settings.task.trials_per_block
+    fits = scenario.fit(scenario.simulate(model, truth, people, trials, (seed, *which, 1)))
 
     # Flagged people count here too: leaving out the hard cases would flatter the recovery.
     own = fits[fits["model"] == model.name]
@@ -106,7 +110,7 @@ def _study(
     ]
     columns = ["model", "study", "person", "parameter", "log", "true", "estimate", "low", "high"]
 
-    names = [candidate.name for candidate in plan.models]
+    names = [candidate.name for candidate in scenario.models]
     best = fits["log_evidence"].to_numpy().reshape(people, -1).argmax(axis=1)
     winner = compare(fits).winner
     outcome = {

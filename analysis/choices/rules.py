@@ -2,118 +2,188 @@
 
 A rule is plain Python, written once. The simulated participant calls it as it stands; fitting,
 trialwise errors and mass simulation run it compiled. It changes `values`, and returns the
-prediction errors at the cue and at the feedback, both from the values before the trial.
+prediction error after each stage's choice: at the next cue, or at the feedback if the trial ends
+there. All errors come from the values before the trial.
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-# States, the rows of `values.q`. Its columns are the actions: 0 is wrong, 1 is correct.
-START, NEGATIVE, POSITIVE = 0, 1, 2
+from .shape import START as START
+from .shape import Experience, Shape
 
-Errors: TypeAlias = tuple[float, float]
+Floats: TypeAlias = NDArray[np.float64]
+Errors: TypeAlias = Sequence[float] | Floats
 #: The model's parameters, as attributes.
 Parameters: TypeAlias = Any
-
-
-class Trial(NamedTuple):
-    """What happened: the start action, the cue's state, the second action, and 1 for a win."""
-
-    start: int
-    cue: int
-    second: int
-    reward: int
 
 
 class Values:
     """What a learner knows; new in each block. Choices follow `q`, and the rest serves it."""
 
-    def __init__(self, initial_value: float) -> None:
+    def __init__(self, shape: Shape, initial_value: float) -> None:
+        size = len(shape.options), max(shape.options)
         #: Action values, by state and action.
-        self.q: NDArray[np.float64] = np.full((3, 2), float(initial_value))
+        self.q: Floats = np.full(size, float(initial_value))
         #: The critic's state values.
-        self.v: NDArray[np.float64] = np.full(3, float(initial_value))
-        #: The hybrid's model-free start values.
-        self.habit: NDArray[np.float64] = np.full(2, float(initial_value))
-        #: The chance of the positive cue after each start action, as learned so far.
-        self.p_positive: NDArray[np.float64] = np.full(2, 0.5)
+        self.v: Floats = np.full(size[0], float(initial_value))
+        #: The hybrid's two sets of action values, model-free and model-based.
+        self.habit, self.planned = self.q.copy(), self.q.copy()
+        #: Room for a trial's errors, one for each stage.
+        self.errors: Floats = np.zeros(len(shape.stages))
         #: Free for a lab's own models.
-        self.memory: NDArray[np.float64] = np.zeros(16)
+        self.memory: Floats = np.zeros(16)
+
+        # The task's layout, which a learner is taken to know.
+        successors = [sorted(set().union(*actions)) for actions in shape.following]
+        #: How many actions each state has.
+        self.options = np.array(shape.options, np.uint8)
+        #: Whether an action leads to another state.
+        self.leads_on = np.zeros(size, np.uint8)
+        #: The states that lead to others, the latest first.
+        self.upstream = np.array(shape.upstream or [START], np.uint8)
+        #: The states that any of a state's actions leads to.
+        self.successors = np.zeros((size[0], max(1, *map(len, successors))), np.uint8)
+        #: The chance of each successor after an action, as learned so far. All are equal at first.
+        self.transitions: Floats = np.zeros((*size, self.successors.shape[1]))
+        for state in shape.upstream:
+            count = len(successors[state])
+            self.leads_on[state, : shape.options[state]] = [*map(bool, shape.following[state])]
+            self.successors[state, :count] = successors[state]
+            self.transitions[state, :, :count] = 1 / count
 
 
-def q_learning(values: Values, p: Parameters, trial: Trial) -> Errors:
+def q_learning(values: Values, p: Parameters, trial: Experience) -> Errors:
     """Equation 4: the future is worth its best action."""
-    cue_error = p.gamma * best_value(values, trial.cue) - values.q[START, trial.start]
-    feedback_error = trial.reward - values.q[trial.cue, trial.second]
-    reinforce(values, p, trial, cue_error, feedback_error)
-    return cue_error, feedback_error
+    q, errors, last = values.q, values.errors, trial.length - 1
+    for k in range(last):
+        errors[k] = p.gamma * best_value(values, trial.states[k + 1]) - q[step(trial, k)]
+    errors[last] = trial.reward - q[step(trial, last)]
+    reinforce(q, p, trial, errors)
+    return errors
 
 
-def sarsa(values: Values, p: Parameters, trial: Trial) -> Errors:
+def sarsa(values: Values, p: Parameters, trial: Experience) -> Errors:
     """Equation 5: the future is worth the action that was taken."""
-    cue_error = p.gamma * values.q[trial.cue, trial.second] - values.q[START, trial.start]
-    feedback_error = trial.reward - values.q[trial.cue, trial.second]
-    reinforce(values, p, trial, cue_error, feedback_error)
-    return cue_error, feedback_error
+    q, errors, last = values.q, values.errors, trial.length - 1
+    for k in range(last):
+        errors[k] = p.gamma * q[step(trial, k + 1)] - q[step(trial, k)]
+    errors[last] = trial.reward - q[step(trial, last)]
+    reinforce(q, p, trial, errors)
+    return errors
 
 
-def actor_critic(values: Values, p: Parameters, trial: Trial) -> Errors:
+def actor_critic(values: Values, p: Parameters, trial: Experience) -> Errors:
     """Equations 1 and 2: the future is worth its state, as the critic values it."""
-    cue_error = p.gamma * values.v[trial.cue] - values.v[START]
-    feedback_error = trial.reward - values.v[trial.cue]
-    values.v[START] += p.alpha * start_credit(p, cue_error, feedback_error)
-    values.v[trial.cue] += p.alpha * feedback_error
-    reinforce(values, p, trial, cue_error, feedback_error)
-    return cue_error, feedback_error
+    v, errors, last = values.v, values.errors, trial.length - 1
+    for k in range(last):
+        errors[k] = p.gamma * v[trial.states[k + 1]] - v[trial.states[k]]
+    errors[last] = trial.reward - v[trial.states[last]]
+    for k in range(trial.length):
+        change = p.alpha * credit(p, trial, errors, k)
+        v[trial.states[k]] += change
+        values.q[step(trial, k)] += change
+    return errors
 
 
-def monte_carlo(values: Values, p: Parameters, trial: Trial) -> Errors:
-    """Credit comes only at the end of the trial, so the cue brings no error."""
-    feedback_error = trial.reward - values.q[trial.cue, trial.second]
-    values.q[trial.cue, trial.second] += p.alpha * feedback_error
-    start_error = p.gamma * trial.reward - values.q[START, trial.start]
-    values.q[START, trial.start] += p.alpha * start_error
-    return 0.0, feedback_error
+def monte_carlo(values: Values, p: Parameters, trial: Experience) -> Errors:
+    """Credit comes only at the end of the trial, so a cue brings no error."""
+    q, errors = values.q, feedback_only(values, trial)
+    discounted = float(trial.reward)
+    for k in range(trial.length - 1, -1, -1):
+        q[step(trial, k)] += p.alpha * (discounted - q[step(trial, k)])
+        discounted *= p.gamma
+    return errors
 
 
-def model_based(values: Values, p: Parameters, trial: Trial) -> Errors:
-    """Learn where each start action leads, and plan. The cue brings no reward error."""
-    feedback_error = trial.reward - values.q[trial.cue, trial.second]
-    values.q[trial.cue, trial.second] += p.alpha * feedback_error
-    surprise = (trial.cue == POSITIVE) - values.p_positive[trial.start]
-    values.p_positive[trial.start] += p.alpha * surprise
-    positive, negative = best_value(values, POSITIVE), best_value(values, NEGATIVE)
-    for action in range(2):
-        chance = values.p_positive[action]
-        values.q[START, action] = p.gamma * (chance * positive + (1 - chance) * negative)
-    return 0.0, feedback_error
+def model_based(values: Values, p: Parameters, trial: Experience) -> Errors:
+    """Learn what the last action pays and where the others lead, and plan. A cue is no error."""
+    errors, last = feedback_only(values, trial), trial.length - 1
+    values.q[step(trial, last)] += p.alpha * errors[last]
+    learn_transitions(values, p, trial)
+    plan(values, values.q, p)
+    return errors
 
 
-def hybrid(values: Values, p: Parameters, trial: Trial) -> Errors:
-    """Start values mix planning with Q-learning. The errors are those of Q-learning."""
-    cue_error = p.gamma * best_value(values, trial.cue) - values.habit[trial.start]
-    _, feedback_error = model_based(values, p, trial)
-    values.habit[trial.start] += p.alpha * start_credit(p, cue_error, feedback_error)
-    for action in range(2):
-        planned = values.q[START, action]
-        values.q[START, action] = p.weight * planned + (1 - p.weight) * values.habit[action]
-    return cue_error, feedback_error
+def hybrid(values: Values, p: Parameters, trial: Experience) -> Errors:
+    """Mix planning with Q-learning, whose errors these are."""
+    habit, planned, errors, last = values.habit, values.planned, values.errors, trial.length - 1
+    for k in range(last):
+        errors[k] = p.gamma * best_in(values, habit, trial.states[k + 1]) - habit[step(trial, k)]
+    errors[last] = trial.reward - habit[step(trial, last)]
+    reinforce(habit, p, trial, errors)
+    # Both parts learn alike what the last action pays.
+    values.q[step(trial, last)] = planned[step(trial, last)] = habit[step(trial, last)]
+    learn_transitions(values, p, trial)
+    plan(values, planned, p)
+    for n in range(len(values.upstream)):
+        for action in range(habit.shape[1]):
+            at = values.upstream[n], action
+            values.q[at] = p.weight * planned[at] + (1 - p.weight) * habit[at]
+    return errors
 
 
-def reinforce(
-    values: Values, p: Parameters, trial: Trial, cue_error: float, feedback_error: float
-) -> None:
-    """Equation 3, for both actions of the trial."""
-    values.q[START, trial.start] += p.alpha * start_credit(p, cue_error, feedback_error)
-    values.q[trial.cue, trial.second] += p.alpha * feedback_error
+def reinforce(q: Floats, p: Parameters, trial: Experience, errors: Errors) -> None:
+    """Equation 3, for each action of the trial."""
+    for k in range(trial.length):
+        q[step(trial, k)] += p.alpha * credit(p, trial, errors, k)
 
 
-def start_credit(p: Parameters, cue_error: float, feedback_error: float) -> float:
-    """The cue's error, and the share of the feedback's that an eligibility trace passes back."""
-    return float(cue_error + p.gamma * p.trace * feedback_error)
+def credit(p: Parameters, trial: Experience, errors: Errors, stage: int) -> float:
+    """A stage's error, and the share of the later ones that an eligibility trace passes back."""
+    total = errors[trial.length - 1]
+    for k in range(trial.length - 2, stage - 1, -1):
+        total = errors[k] + p.gamma * p.trace * total
+    return float(total)
+
+
+def feedback_only(values: Values, trial: Experience) -> Floats:
+    """The errors of a learner whom a cue teaches nothing about reward."""
+    last = trial.length - 1
+    for k in range(last):
+        values.errors[k] = 0.0
+    values.errors[last] = trial.reward - values.q[step(trial, last)]
+    return values.errors
+
+
+def learn_transitions(values: Values, p: Parameters, trial: Experience) -> None:
+    for k in range(trial.length - 1):
+        state, action = step(trial, k)
+        for n in range(values.successors.shape[1]):
+            came = values.successors[state, n] == trial.states[k + 1]
+            surprise = came - values.transitions[state, action, n]
+            values.transitions[state, action, n] += p.alpha * surprise
+
+
+def plan(values: Values, q: Floats, p: Parameters) -> None:
+    """An action that leads on is worth γ·Σ P(s′)·max Q(s′,·)."""
+    for place in range(len(values.upstream)):
+        state = values.upstream[place]
+        for action in range(q.shape[1]):
+            expected = 0.0
+            for n in range(values.successors.shape[1]):
+                best = best_in(values, q, values.successors[state, n])
+                expected += values.transitions[state, action, n] * best
+            if values.leads_on[state, action]:
+                q[state, action] = p.gamma * expected
+
+
+def step(trial: Experience, stage: int) -> tuple[int, int]:
+    """The state and the action at a stage, counted from 0."""
+    return trial.states[stage], trial.actions[stage]
 
 
 def best_value(values: Values, state: int) -> float:
-    return float(max(values.q[state, 0], values.q[state, 1]))
+    """max Q(s,·)"""
+    return best_in(values, values.q, state)
+
+
+def best_in(values: Values, q: Floats, state: int) -> float:
+    best = max(q[state, 0], q[state, 1])
+    for action in range(2, q.shape[1]):
+        if action < values.options[state]:
+            best = max(best, q[state, action])
+    return float(best)

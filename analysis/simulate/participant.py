@@ -1,4 +1,4 @@
-"""A TD learner that plays the letter task through the real trial loop."""
+"""A TD learner that plays a task through the real trial loop."""
 
 import math
 from collections.abc import Mapping
@@ -7,11 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from tdlab.task.stages import Stage
+from tdlab.task.states import State
+from tdlab.task.task import Task
 from tdlab.task.trials import Trial
 
-from ..choices import rules
-from ..choices.choice import Choice, check_choice, draw_noise, second_gap, start_gap
+from ..choices.choice import (
+    NO_ACTION,
+    Choice,
+    best_with_noise,
+    check_choice,
+    draw_noise,
+    lead,
+    precision,
+)
 from ..choices.models import Model, check_value, find_model
+from ..choices.rules import Values
+from ..choices.shape import Shape
 
 # Ours: a person's response times are log-normal, and do not depend on what they have learned.
 FASTEST_RT, USUAL_RT = 0.2, 0.3
@@ -21,11 +33,15 @@ RT_SPREAD_WITHIN, RT_SPREAD_BETWEEN = 0.35, 0.2
 class Learner:
     """A `Chooser` that runs a model's rule as plain Python.
 
-    `errors` holds the prediction errors at the cue and the feedback, by block and trial.
+    Attributes:
+        parameters: All that matter in this task.
+        errors: By block and trial, the prediction error at each of a complete trial's cues and
+            then at its feedback: as many as the trial had stages.
     """
 
     def __init__(
         self,
+        task: Task,
         model: str | Model = "q-learning",
         parameters: Mapping[str, float] | None = None,
         seed: Any = 0,
@@ -35,31 +51,40 @@ class Learner:
         check_choice(choice)
         check_value("initial value", initial_value)
         self.model = find_model(model)
-        self.parameters = self.model.complete(parameters or {})
-        self.errors: dict[tuple[int, int], rules.Errors] = {}
-        self._p = SimpleNamespace(**self.parameters)
+        self.model.check(task)
+        complete = self.model.complete(parameters or {})
+        self.parameters = {p.name: complete[p.name] for p in self.model.parameters_in(task)}
+        self.errors: dict[tuple[int, int], tuple[float, ...]] = {}
+        self._task, self._shape, self._p = task, Shape.of(task), SimpleNamespace(**complete)
+        self._columns = [(stage.column("state"), stage.column("choice")) for stage in task.stages]
         self._choice, self._initial_value = choice, initial_value
         self._chance = np.random.default_rng(seed)
         self._log_rt = self._chance.normal(math.log(USUAL_RT), RT_SPREAD_BETWEEN)
         self.new_block()
 
     def new_block(self) -> None:
-        self._values = rules.Values(self._initial_value)
-        self._number = self._last_start = 0
+        self._values = Values(self._shape, self._initial_value)
+        self._number, self._previous = 0, NO_ACTION
 
-    def choose(self, stage: str, positive_cue: bool | None) -> tuple[bool, float]:
-        if stage == "start":
-            self._number += 1
-            gap = start_gap(self._values, self._p, self._number, self._last_start)
+    def choose(self, stage: Stage, state: State) -> tuple[str, float]:
+        self._number += not stage.index
+        values, p, names = self._values, self._p, list(state.options)
+        repeated, scale = NO_ACTION if stage.index else self._previous, precision(p, self._number)
+        if len(names) == 2:
+            noise = draw_noise(self._chance, (), self._choice).item()
+            action = int(lead(values, p, state.index, 1, 0, repeated) * scale > noise)
         else:
-            cue = rules.POSITIVE if positive_cue else rules.NEGATIVE
-            gap = second_gap(self._values, self._p, self._number, cue)
-        correct = gap > draw_noise(self._chance, (), self._choice).item()
-        return correct, FASTEST_RT + self._chance.lognormal(self._log_rt, RT_SPREAD_WITHIN)
+            gumbel = self._chance.gumbel(size=len(names))
+            action = best_with_noise(values, p, state.index, repeated, scale, gumbel)
+        return names[action], FASTEST_RT + self._chance.lognormal(self._log_rt, RT_SPREAD_WITHIN)
 
     def learn(self, trial: Trial) -> None:
-        cue = rules.POSITIVE if trial.cue == "positive" else rules.NEGATIVE
-        start, second = trial.start_correct or 0, trial.second_correct or 0
-        seen = rules.Trial(start, cue, second, trial.reward or 0)
-        self.errors[trial.block, trial.trial] = self.model.rule(self._values, self._p, seen)
-        self._last_start = 2 * start - 1
+        states, actions = [], []
+        for state_column, choice_column in self._columns:
+            if state := self._task.states.get(trial.cells[state_column]):
+                states.append(state.index)
+                actions.append(state.options[trial.cells[choice_column]].index)
+        seen = self._shape.experience(states, actions, trial.cells["reward"])
+        errors = self.model.rule(self._values, self._p, seen)
+        self.errors[trial.place] = tuple(map(float, errors))[: len(states)]
+        self._previous = actions[0]

@@ -1,6 +1,5 @@
-"""Walsh & Anderson's behavioural analysis, and their simulation-based fit of the three models."""
+"""Walsh & Anderson's behavioural analysis, and their simulation-based fit of the models."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -9,20 +8,22 @@ import numpy as np
 import pandas as pd
 
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
 from tdlab.store.study import Sources, Study
-from tdlab.task.settings import LetterSettings
+from tdlab.task.design import task_of
+from tdlab.task.task import Task, load_task
 
 from ...output import Outputs, write_notes
 from ...parallel import progress, spread
 from ...statistics import ANOVA_COLUMNS, repeated_anova
-from ...study import probabilities_of
 from ...tables import write_table
+from ..accuracy import judged_states
 from ..choice import Floats
-from ..models import PAPER_MODELS
+from ..fitting.cohort import checked_steps
+from ..frames import TaskLike, correctness, step_columns, task_of_trials
+from ..models import default_models
 from ..reading import read_study
-from .cells import ACCURACY_CELLS, group_accuracy, people_accuracy
-from .fit import Design, Simulator, agreement, at_bounds, fit_all, fit_noise
+from .cells import accuracy_cells, group_accuracy, people_accuracy
+from .fit import Simulator, Version, agreement, at_bounds, fit_all, fit_noise
 
 Data: TypeAlias = Sources | pd.DataFrame
 
@@ -46,13 +47,14 @@ class Behavior:
     """docs/behavior.md lists the tables' columns."""
 
     trials: pd.DataFrame  # everyone's, as `read_choices` gives them
-    accuracy: pd.DataFrame  # each person's six cells
+    task: Task
+    accuracy: pd.DataFrame  # each person's, for each state with a correct option, by half
     group: pd.DataFrame
     anovas: pd.DataFrame
     fits: pd.DataFrame
     model_accuracy: pd.DataFrame
-    predicted: pd.DataFrame  # δ in the cells of Figures 5 and 6, with α and γ fixed
-    designs: Counter[Design]
+    predicted: pd.DataFrame  # δ by contrast and by next choice, with α and γ fixed
+    versions: list[Version]
     left_out: dict[str, str]
     runs: int
     simulated: bool
@@ -74,6 +76,7 @@ class Behavior:
 def analyse_behavior(
     data: Data,
     *,
+    task: TaskLike | None = None,
     config: Path | str | None = None,
     runs: int = 500,
     seed: int = 0,
@@ -84,15 +87,16 @@ def analyse_behavior(
     """Accuracy and RT by choice and half, their ANOVAs, and the models that match them best.
 
     `data` is a data folder, a session, a table of trials, sessions, or `read_choices`' frame.
-    Models play the task as the sessions were set; for a table, with the probabilities of `config`
-    and the table's longest block. `free=False` skips the second fit, with α and γ free, which
-    `jobs` threads share. People who had different probabilities need `mixed_probabilities`.
+    The task's default models play it as the sessions were set. A table is of `task`, with the
+    probabilities of `config` and its own longest block. `free=False` skips the second fit, with α
+    and γ free, which `jobs` threads share. People who had different probabilities need
+    `mixed_probabilities`. A task with no `accuracy.judged_states` is refused.
     """
     if not 1 <= runs <= MAX_RUNS or seed < 0:
         raise TdlabError(f"--runs must be from 1 to {MAX_RUNS:,}, and --seed 0 or more.")
-    trials, designs, left_out = _read(data, config, mixed_probabilities)
-    lengths = {name: design.trials_per_block for name, design in designs.items()}
-    accuracy = people_accuracy(trials, lengths)
+    trials, played, study = _read(data, task, config, mixed_probabilities)
+    had, left_out = _tasks_by_person(trials, played, study, config), study.left_out
+    accuracy = people_accuracy(trials, played, {name: length for name, (_, length) in had.items()})
 
     # Someone who quit early would lower the first half's means and not the second's.
     went_on = accuracy[(accuracy.half == "2") & (accuracy.trials > 0)].participant
@@ -102,8 +106,8 @@ def analyse_behavior(
         accuracy = accuracy[accuracy.participant.isin(went_on)].reset_index(drop=True)
 
     group = group_accuracy(accuracy)
-    shares = Counter(designs[name] for name in accuracy.participant.unique())
-    simulators = [Simulator(model, shares, runs, seed) for model in PAPER_MODELS]
+    versions = _versions([had[name] for name in accuracy.participant.unique()])
+    simulators = [Simulator(m, played, versions, runs, seed) for m in default_models(played)]
     observed = group.accuracy.to_numpy(float)
     # One at a time, as a model's first use compiles it.
     fixed = [(each, fit_noise(each, observed)) for each in progress(simulators, "Fitting noise")]
@@ -119,13 +123,14 @@ def analyse_behavior(
     )
     return Behavior(
         trials,
+        played,
         accuracy,
         group,
         _anovas(accuracy),
         fits,
         model_accuracy,
         predicted,
-        shares,
+        versions,
         left_out,
         runs,
         simulated=bool(trials.simulated.any()),
@@ -134,32 +139,53 @@ def analyse_behavior(
 
 
 def _read(
-    data: Data, config: Path | str | None, mixed_probabilities: bool
-) -> tuple[pd.DataFrame, dict[str, Design], dict[str, str]]:
-    """The trials, each person's design, and who is left out."""
-    probabilities = load_settings(LetterSettings, config).probabilities
+    data: Data, named: TaskLike | None, config: Path | str | None, mixed_probabilities: bool
+) -> tuple[pd.DataFrame, Task, Study]:
     if isinstance(data, pd.DataFrame):
-        trials, study = data, Study([], {})
+        trials, task, study = data, task_of_trials(data, named), Study({}, {})
     else:
-        trials, study = read_study(data, mixed_probabilities)
-    if (trials.task != "letters").any():
-        raise TdlabError("The two-step task has no correct choice to score. Use `tdlab fit`.")
-    designs = {
-        session.info.participant: Design(
-            session.info.settings["task"]["trials_per_block"], probabilities_of(session)
+        # A table's rows are checked against the chances, so these come first.
+        named = named and load_task(named, config)
+        trials, study = read_study(data, mixed_probabilities, named)
+        task = task_of_trials(trials)
+    if not judged_states(task):
+        raise TdlabError(f"The task {task.name} has no correct choice to score. Use `tdlab fit`.")
+    if any(
+        stage.column(what) not in trials for stage in task.stages for what in ("state", "correct")
+    ):
+        states, actions = checked_steps(trials, task)
+        trials = trials.assign(
+            **step_columns(task, states, actions, correctness(task, states, actions))
         )
-        for session in study.sessions
-    }
-    of_tables = trials[~trials.participant.isin(designs)]
+    lacking = [stage.column("rt") for stage in task.stages if stage.column("rt") not in trials]
+    return trials.assign(**dict.fromkeys(lacking, np.nan)), task, study
+
+
+def _tasks_by_person(
+    trials: pd.DataFrame, task: Task, study: Study, config: Path | str | None
+) -> dict[str, tuple[Task, int]]:
+    """Each person's task, and the length of their blocks."""
+    own = {session.info.participant: task_of(session) for session in study.sessions}
+    had = {name: (one, one.settings.task.trials_per_block) for name, one in own.items()}
+    task, of_tables = load_task(task, config), trials[~trials.participant.isin(had)]
     if len(of_tables):
-        design = Design(int(of_tables.trial.max()), probabilities)
-        if design.trials_per_block > MAX_BLOCK_LENGTH:
+        if (length := int(of_tables.trial.max())) > MAX_BLOCK_LENGTH:
             raise TdlabError(
-                f"The table has a trial {design.trials_per_block:,}, past the limit of "
-                f"{MAX_BLOCK_LENGTH:,} a block. Trial numbers start again in each block."
+                f"The table has a trial {length:,}, past the limit of {MAX_BLOCK_LENGTH:,} a "
+                "block. Trial numbers start again in each block."
             )
-        designs |= dict.fromkeys(of_tables.participant.unique(), design)
-    return trials, designs, study.left_out
+        had |= dict.fromkeys(of_tables.participant.unique(), (task, length))
+    return had
+
+
+def _versions(had: list[tuple[Task, int]]) -> list[Version]:
+    """People are pooled if their chances and their blocks' lengths agree."""
+    found: dict[object, Version] = {}
+    for task, length in had:
+        options = (option for state in task.states.values() for option in state.options.values())
+        key = length, *(option.outcomes for option in options)
+        found[key] = Version(task, length, found[key].people + 1 if key in found else 1)
+    return list(found.values())
 
 
 def _tables(
@@ -169,15 +195,18 @@ def _tables(
     found = {"fixed": fixed}
     if free:
         found["free"] = fit_all(simulator, observed, fixed)
-    fits, cells = [], []
+    fits, cells, index = [], [], accuracy_cells(simulator.task)
     for kind, values in found.items():
         accuracy = simulator.accuracy(values)
         mse, r2 = agreement(accuracy, observed)
-        name = {"model": simulator.model, "fit": kind}
-        fits.append(name | values | {"mse": mse, "r2": r2, "at_bound": " ".join(at_bounds(values))})
-        cells.append(pd.DataFrame(name | {"accuracy": accuracy}, ACCURACY_CELLS).reset_index())
+        name = {"model": simulator.model.name, "fit": kind}
+        searched = simulator.parameters
+        shown = dict.fromkeys(values, np.nan) | {p.name: values[p.name] for p in searched}
+        at_bound = " ".join(at_bounds(searched, values))
+        fits.append(name | shown | {"mse": mse, "r2": r2, "at_bound": at_bound})
+        cells.append(pd.DataFrame(name | {"accuracy": accuracy}, index).reset_index())
     errors = simulator.errors(fixed).rename("delta").reset_index()
-    errors.insert(0, "model", simulator.model)
+    errors.insert(0, "model", simulator.model.name)
     columns = ["model", "fit", "choice", "half", "accuracy"]
     return pd.DataFrame(fits), pd.concat(cells)[columns], errors
 
@@ -185,8 +214,9 @@ def _tables(
 def _anovas(accuracy: pd.DataFrame) -> pd.DataFrame:
     """`without` names those who have an empty cell."""
     rows = []
+    factors = ["choice", "half"] if accuracy.choice.nunique() > 1 else ["half"]
     for measure in ("accuracy", "rt"):
         without = ", ".join(accuracy.participant[np.isnan(accuracy[measure])].unique())
-        effects = repeated_anova(accuracy, measure, ["choice", "half"])
+        effects = repeated_anova(accuracy, measure, factors)
         rows += [(measure, *effect, without) for effect in effects.itertuples(index=False)]
     return pd.DataFrame(rows, columns=["analysis", *ANOVA_COLUMNS, "without"])

@@ -1,38 +1,45 @@
 """The cells of the paper's figures, for people and for simulated runs."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from tdlab.task import codes
+from tdlab.task.conditions import Condition
+from tdlab.task.task import Task
 
+from ...contrasts import next_choice_cells
+from ..accuracy import Mask, choices_in, correct_actions, judged_states
 from ..choice import Floats
 from ..simulation import Runs
 
-Mask = NDArray[np.bool_]
-
-CHOICES = ("start", "positive", "negative")
 HALVES = ("1", "2")
-#: Figure 2's six cells, in the order that every array of accuracies has.
-ACCURACY_CELLS = pd.MultiIndex.from_product([CHOICES, HALVES], names=["choice", "half"])
 
 
-def people_accuracy(trials: pd.DataFrame, block_lengths: Mapping[str, int]) -> pd.DataFrame:
+def accuracy_cells(task: Task) -> pd.MultiIndex:
+    """Each state with a correct option by half, in the order that every array of accuracies has."""
+    names = [state.name for state in judged_states(task)]
+    return pd.MultiIndex.from_product([names, HALVES], names=["choice", "half"])
+
+
+def people_accuracy(
+    trials: pd.DataFrame, task: Task, block_lengths: Mapping[str, int]
+) -> pd.DataFrame:
     """One row a person and cell: `trials`, `accuracy`, and the mean `rt` of correct choices."""
     first_half = trials.trial <= trials.participant.map(block_lengths) / 2
     common = {"participant": trials.participant, "half": np.where(first_half, *HALVES)}
-    start = {"choice": "start", "correct": trials.start_correct, "rt": trials.start_rt}
-    second = {"choice": trials.cue, "correct": trials.second_correct, "rt": trials.second_rt}
-    choices = pd.concat([pd.DataFrame(common | stage) for stage in (start, second)])
+    sources = {"choice": "state", "correct": "correct", "rt": "rt"}
+    choices = pd.concat(
+        pd.DataFrame(common | {name: trials[stage.column(what)] for name, what in sources.items()})
+        for stage in task.stages
+    )
     choices["rt"] = choices.rt.where(choices.correct == 1)
     keys = ["participant", "choice", "half"]
     cells = choices.groupby(keys).agg(
-        trials=("correct", "size"), accuracy=("correct", "mean"), rt=("rt", "mean")
+        trials=("correct", "count"), accuracy=("correct", "mean"), rt=("rt", "mean")
     )
-    every = pd.MultiIndex.from_product([trials.participant.unique(), CHOICES, HALVES], names=keys)
+    names = [state.name for state in judged_states(task)]
+    every = pd.MultiIndex.from_product([trials.participant.unique(), names, HALVES], names=keys)
     return cells.reindex(every).fillna({"trials": 0}).astype({"trials": int}).reset_index()
 
 
@@ -48,39 +55,42 @@ def group_accuracy(people: pd.DataFrame) -> pd.DataFrame:
     return cells.assign(se=cells.se.where(cells.people > 1, binomial)).reset_index()
 
 
-def run_accuracy(runs: Runs) -> Floats:
-    """Runs × `ACCURACY_CELLS`. A run with no trial in a cell has NaN there."""
-    stages = (
-        (runs.start_correct, np.ones_like(runs.positive)),
-        (runs.second_correct, runs.positive),
-        (runs.second_correct, ~runs.positive),
-    )
-    halves = _halves(runs).values()
-    return np.column_stack(
-        [_mean(correct, counts, half) for correct, counts in stages for half in halves]
-    )
+def run_accuracy(runs: Runs, names: Sequence[str]) -> Floats:
+    """Runs × each of these states by half. A run with no trial in a cell has NaN there."""
+    cells = []
+    for state in (runs.task.states[name] for name in names):
+        correct = correct_actions(state)
+        came, took = choices_in(state, correct, runs.states, runs.actions)
+        for half in _halves(runs).values():
+            right, asked = (marks[..., half].sum(axis=(1, 2)) for marks in (took, came))
+            with np.errstate(invalid="ignore"):
+                cells.append(right / (asked * bool(correct)))
+    return np.column_stack(cells)
 
 
 def run_errors(runs: Runs) -> pd.DataFrame:
-    """Each run's δ in the cells of Figures 5 and 6. The columns are (cell, half)."""
-    # The codes are sums, so they serve for arrays of trials too.
-    cue_code: Callable[..., Any] = codes.cue
-    feedback_code: Callable[..., Any] = codes.feedback
-    cue_codes = cue_code(runs.start_correct, runs.positive)
-    feedback_codes = feedback_code(runs.positive, runs.second_correct, runs.reward)
-    cells = {}
-    for contrast, pair in codes.CONTRASTS.items():
-        errors, marked = runs.feedback_error, feedback_codes
-        if contrast == "cue":
-            errors, marked = runs.cue_error, cue_codes
+    """Each run's δ for the task's contrasts and `next_choice_cells`. Columns are (cell, half)."""
+    task, cells = runs.task, {}
+    epochs = {name: _epochs(runs, condition) for name, condition in task.conditions.items()}
+    for contrast, pair in task.contrasts.items():
         for name, half in _halves(runs).items():
-            worse, better = (_mean(errors, marked == code, half) for code in pair)
+            worse, better = (_mean(*epochs[condition], half) for condition in pair)
             cells[contrast, name] = worse - better
-    for cue, shown in (("positive", runs.positive), ("negative", ~runs.positive)):
-        for choice, made in (("correct", runs.second_correct), ("wrong", ~runs.second_correct)):
-            counts = runs.start_correct & shown & made
-            cells[f"{cue}_cue_before_{choice}", "all"] = _mean(runs.cue_error, counts, slice(None))
+    following = {stage.cue: stage.column("correct") for stage in task.stages}
+    for name, (cue, choice) in next_choice_cells(task).items():
+        errors, counts = epochs[cue]
+        made = runs.where(following[task.conditions[cue].event], int(choice == "correct"))
+        cells[name, "all"] = _mean(errors, counts & made, slice(None))
     return pd.DataFrame(cells).rename_axis(columns=["cell", "half"])
+
+
+def _epochs(runs: Runs, condition: Condition) -> tuple[Floats, Mask]:
+    """The errors at a condition's event, and the trials that belong to it."""
+    errors = runs.errors[runs.task.epoched.index(condition.event)]
+    counts = ~np.isnan(errors)
+    for column, value in condition.where.items():
+        counts &= runs.where(column, value)
+    return errors, counts
 
 
 def _halves(runs: Runs) -> dict[str, slice]:
@@ -88,8 +98,8 @@ def _halves(runs: Runs) -> dict[str, slice]:
     return dict(zip(HALVES, (slice(middle), slice(middle, None)), strict=True))
 
 
-def _mean(values: Mask | Floats, counts: Mask, trials: slice) -> Floats:
+def _mean(values: Floats, counts: Mask, trials: slice) -> Floats:
     """Each run's mean over the trials that count."""
     values, counts = values[..., trials], counts[..., trials]
     with np.errstate(invalid="ignore"):
-        return np.asarray((values * counts).sum(axis=(1, 2)) / counts.sum(axis=(1, 2)))
+        return np.asarray(np.where(counts, values, 0).sum(axis=(1, 2)) / counts.sum(axis=(1, 2)))

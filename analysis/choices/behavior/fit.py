@@ -1,7 +1,6 @@
 """The paper's fit: simulate many runs, and match their accuracy to the group's."""
 
 import itertools
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -10,14 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from tdlab.task.settings import Probabilities
+from tdlab.task.task import Task
 
+from ..accuracy import judged_states
 from ..choice import Floats
+from ..models import Model
 from ..parameters import ALPHA, GAMMA, NOISE, Parameter
 from ..simulation import Runs, simulate_runs
 from .cells import run_accuracy, run_errors
 
-Values = Mapping[str, float]
+Point = Mapping[str, float]
 
 NOISE_STARTS = np.geomspace(0.01, 10, 10)
 ALPHA_STARTS = (0.005, 0.02, 0.15, 0.5)
@@ -26,43 +27,52 @@ ALPHA_STARTS = (0.005, 0.02, 0.15, 0.5)
 SLOPE_STEP = 0.004
 
 
-class Design(NamedTuple):
-    """What a person's session was like, as far as a model can tell."""
+class Version(NamedTuple):
+    """The task as some people had it."""
 
+    task: Task
     trials_per_block: int
-    probabilities: Probabilities
+    people: int
 
 
 @dataclass(frozen=True)
 class Simulator:
-    """Plays one block a run. Where people had different designs, each gets its share of runs."""
+    """Plays one block a run. Where people had different versions, each gets its share of runs."""
 
-    model: str
-    designs: Counter[Design]
+    model: Model
+    task: Task
+    versions: Sequence[Version]
     runs: int
     seed: int
     # The searches come back to the points where others began or ended.
     _known: dict[tuple[float, ...], Floats] = field(default_factory=dict)
 
-    def accuracy(self, values: Values) -> Floats:
+    @property
+    def parameters(self) -> list[Parameter]:
+        """Those of the paper's three that matter in the task."""
+        return [p for p in (ALPHA, GAMMA, NOISE) if p in self.model.parameters_in(self.task)]
+
+    def accuracy(self, values: Point) -> Floats:
         key = tuple(round(values[name], 12) for name in sorted(values))
         if key not in self._known:
-            cells = np.concatenate([run_accuracy(runs) for runs in self._play(values)])
+            names = [state.name for state in judged_states(self.task)]
+            cells = np.concatenate([run_accuracy(runs, names) for runs in self._play(values)])
             with np.errstate(invalid="ignore"):
                 self._known[key] = np.nansum(cells, axis=0) / np.isfinite(cells).sum(axis=0)
         return self._known[key]
 
-    def errors(self, values: Values) -> pd.Series:
+    def errors(self, values: Point) -> pd.Series:
         return pd.concat([run_errors(runs) for runs in self._play(values)]).mean()
 
-    def _play(self, values: Values) -> Iterable[Runs]:
-        for design, people in self.designs.items():
+    def _play(self, values: Point) -> Iterable[Runs]:
+        everyone = sum(version.people for version in self.versions)
+        for task, trials, people in self.versions:
             yield simulate_runs(
                 self.model,
                 values,
-                runs=max(1, round(self.runs * people / self.designs.total())),
-                trials=design.trials_per_block,
-                probabilities=design.probabilities,
+                runs=max(1, round(self.runs * people / everyone)),
+                trials=trials,
+                task=task,
                 seed=self.seed,
             )
 
@@ -74,14 +84,14 @@ def fit_noise(simulator: Simulator, observed: Floats) -> dict[str, float]:
     return _descend(simulator, observed, _best(simulator, observed, starts), [NOISE])
 
 
-def fit_all(simulator: Simulator, observed: Floats, fixed: Values) -> dict[str, float]:
+def fit_all(simulator: Simulator, observed: Floats, fixed: Point) -> dict[str, float]:
     """α and γ free too. One search starts from the `fixed` fit, so this is never the worse."""
     others = [
         {"alpha": alpha, "gamma": GAMMA.default, "noise": noise}
         for alpha, noise in itertools.product(ALPHA_STARTS, NOISE_STARTS[1:6:2])
     ]
     starts = (fixed, _best(simulator, observed, others))
-    ends = [_descend(simulator, observed, start, [ALPHA, GAMMA, NOISE]) for start in starts]
+    ends = [_descend(simulator, observed, start, simulator.parameters) for start in starts]
     return _best(simulator, observed, [fixed, *ends])
 
 
@@ -93,16 +103,16 @@ def agreement(predicted: Floats, observed: Floats) -> tuple[float, float]:
     return float(np.mean((x - y) ** 2)), float(np.corrcoef(x, y)[0, 1] ** 2) if varies else np.nan
 
 
-def at_bounds(values: Values) -> list[str]:
-    return [p.name for p in (ALPHA, GAMMA, NOISE) if not 1.005 < _scaled(p, values[p.name]) < 1.995]
+def at_bounds(parameters: Sequence[Parameter], values: Point) -> list[str]:
+    return [p.name for p in parameters if not 1.005 < _scaled(p, values[p.name]) < 1.995]
 
 
-def _best(simulator: Simulator, observed: Floats, tried: Sequence[Values]) -> dict[str, float]:
+def _best(simulator: Simulator, observed: Floats, tried: Sequence[Point]) -> dict[str, float]:
     return dict(min(tried, key=lambda values: agreement(simulator.accuracy(values), observed)[0]))
 
 
 def _descend(
-    simulator: Simulator, observed: Floats, start: Values, free: Sequence[Parameter]
+    simulator: Simulator, observed: Floats, start: Point, free: Sequence[Parameter]
 ) -> dict[str, float]:
     def values(point: Floats) -> dict[str, float]:
         return {**start, **{p.name: _unscaled(p, x) for p, x in zip(free, point, strict=True)}}

@@ -9,10 +9,12 @@ import pandas as pd
 
 from tdlab.errors import TdlabError
 from tdlab.store.study import Sources
+from tdlab.task.task import Task
 
 from ...parallel import spread
 from ..choice import Choice
-from ..models import PAPER_MODELS, Model, check_names, check_value, find_models
+from ..frames import TaskLike, task_of_trials
+from ..models import Models, check_names, check_value, models_for
 from ..reading import read_choices
 from .cohort import Person, split_people
 from .comparison import CRITERIA
@@ -22,7 +24,6 @@ from .hierarchy import MIN_PEOPLE, fit_group, log_evidence
 from .result import Fit
 
 Method: TypeAlias = Literal["ml", "hierarchical"]
-Models: TypeAlias = str | Model | Iterable[str | Model]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -35,8 +36,9 @@ WORTH_SPREADING = 20_000
 
 def fit(
     trials: pd.DataFrame | Sources,
-    models: Models = PAPER_MODELS,
+    models: Models | None = None,
     *,
+    task: TaskLike | None = None,
     free: Collection[str] = (),
     fix: Mapping[str, float] | None = None,
     choice: Choice = "logistic",
@@ -51,10 +53,12 @@ def fit(
 
     Args:
         trials: Data folders, sessions or tables; or a frame such as `read_choices` gives.
-        models: Names of built-in models, or a lab's own `Model`s.
+        models: Names of built-in models, or a lab's own `Model`s (default: the task's).
+        task: That of a table, by name or file (default: the letter task). Sessions, and the frames
+            that tdlab makes, bring their own.
         free: Parameters to search for beside the usual ones, such as `stickiness`.
         fix: Parameters to hold at a value. With none left free, the models are only scored.
-        choice: The paper's `logistic` noise, or `softmax`.
+        choice: Between two options, the paper's `logistic` noise or `softmax`. More use softmax.
         initial_value: Of each action, as a block begins.
         method: Maximum likelihood (`ml`), or empirical Bayes (`hierarchical`).
         held_out: Also score each block under a fit to the others.
@@ -66,11 +70,12 @@ def fit(
         raise TdlabError(f"method must be ml or hierarchical, not {method!r}.")
     # Read first: a mistyped path should not have to wait for the compiler.
     if isinstance(trials, pd.DataFrame):
-        frame = trials
+        frame, played = trials, task_of_trials(trials, task)
     else:
-        frame = read_choices(trials, mixed_probabilities=mixed_probabilities)
-    likelihoods = prepare(models, free, fix or {}, choice, initial_value)
-    people = split_people(frame)
+        frame = read_choices(trials, task=task, mixed_probabilities=mixed_probabilities)
+        played = task_of_trials(frame)
+    people = split_people(frame, played)
+    likelihoods = prepare(played, models, free, fix or {}, choice, initial_value)
     if jobs is None and len(frame) < WORTH_SPREADING:
         jobs = 1
 
@@ -114,26 +119,33 @@ def fit(
 
     rows = [row for rows in each(describe, range(len(people)), "Scoring") for row in rows]
     points = [[estimate.point for estimate in person] for person in estimates]
-    return Fit(_table(rows, likelihoods), frame, method, likelihoods, people, points, priors)
+    return Fit(
+        _table(rows, likelihoods), frame, played, method, likelihoods, people, points, priors
+    )
 
 
 def prepare(
-    models: Models,
+    task: Task,
+    models: Models | None,
     free: Collection[str],
     fix: Mapping[str, float],
     choice: Choice,
     initial_value: float,
 ) -> list[Likelihood]:
     """Check a request, and compile its models. A parameter applies to those that have it."""
-    found = find_models(models)
+    found = models_for(task, models)
     free = [free] if isinstance(free, str) else free
     check_names(found, [*free, *fix])
+    for name in set(free) - {p.name for model in found for p in model.parameters_in(task)}:
+        raise TdlabError(
+            f"{name} makes no difference in the task {task.name}: it has too few stages."
+        )
     check_value("initial value", initial_value)
     for name, value in fix.items():
         check_value(name, value)
         if name in free:
             raise TdlabError(f"{name} cannot be both free and fixed.")
-    return [Likelihood(model, free, fix, choice, initial_value) for model in found]
+    return [Likelihood(model, task, free, fix, choice, initial_value) for model in found]
 
 
 def _row(
@@ -165,7 +177,7 @@ def _row(
             f"Model {likelihood.model.name} gives no finite likelihood for {person.name}. Does "
             "its rule divide by zero, or let values grow without limit?"
         )
-    bic = free * math.log(2 * len(person.trials)) - 2 * score
+    bic = free * math.log(person.trials["length"].sum()) - 2 * score
     evidence = -bic / 2 if prior is None else log_evidence(estimate, prior, group_size)
     flags = [flag] if flag else estimate_flags(likelihood, point, Z_95 * se)
     return row | {

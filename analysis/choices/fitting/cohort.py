@@ -1,17 +1,19 @@
 """A trial table as the arrays that compiled code reads."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from tdlab.errors import TdlabError
+from tdlab.task.file import MAX_STAGES
+from tdlab.task.task import Task
 
-from ..kernels import TRIAL
-from ..reading import CUES, KEY, OUTCOME
-from ..rules import NEGATIVE, POSITIVE
+from ..choice import NO_ACTION
+from ..compiled.kernels import TRIAL
+from ..frames import KEY, Numbers, needed_columns, read_steps
 
 Trials: TypeAlias = NDArray[np.void]
 
@@ -26,9 +28,14 @@ class Person:
     simulated: bool
 
 
-def split_people(frame: pd.DataFrame) -> list[Person]:
+def is_reached(trials: Trials) -> NDArray[np.bool_]:
+    """By trial and stage."""
+    return np.asarray(np.arange(MAX_STAGES) < trials["length"][:, None])
+
+
+def split_people(frame: pd.DataFrame, task: Task) -> list[Person]:
     """The people of a trial table, in the order in which they first appear."""
-    _check(frame)
+    states, actions = checked_steps(frame, task)
     person, names = pd.factorize(frame["participant"])
     block, number = frame["block"].to_numpy(int), frame["trial"].to_numpy(int)
     order = np.lexsort((number, block, person))
@@ -38,12 +45,14 @@ def split_people(frame: pd.DataFrame) -> list[Person]:
         raise TdlabError(f"Trial {number[i]} of {names[person[i]]}'s block {block[i]} is doubled.")
 
     trials = np.zeros(len(frame), TRIAL)
-    trials["start"] = frame["start_correct"].to_numpy(int)[order]
-    trials["cue"] = np.where((frame["cue"] == "positive").to_numpy(), POSITIVE, NEGATIVE)[order]
-    trials["second"] = frame["second_correct"].to_numpy(int)[order]
+    trials["length"] = length = (states >= 0).sum(axis=0)[order]
+    for stage in range(len(task.stages)):
+        at = np.minimum(stage, length - 1), order
+        trials["states"][:, stage], trials["actions"][:, stage] = states[at], actions[at]
     trials["reward"] = frame["reward"].to_numpy(int)[order]
     trials["number"] = number
-    trials["last_start"][1:] = same_block * (2 * trials["start"][:-1].astype(int) - 1)
+    trials["previous"] = NO_ACTION
+    trials["previous"][1:][same_block] = trials["actions"][:-1, 0][same_block]
     simulated = frame["simulated"].to_numpy(bool)[order] if "simulated" in frame else person < 0
     edges = np.searchsorted(person, np.arange(len(names) + 1))
     return [
@@ -52,24 +61,28 @@ def split_people(frame: pd.DataFrame) -> list[Person]:
     ]
 
 
-def _check(frame: pd.DataFrame) -> None:
+def checked_steps(frame: pd.DataFrame, task: Task) -> tuple[Numbers, Numbers]:
     """Compiled code would index with whatever a frame built by hand holds."""
-    if missing := [name for name in (*KEY, *OUTCOME) if name not in frame]:
-        raise TdlabError(f"The trials have no column {', '.join(missing)}.")
+    needed = [*((name,) for name in KEY), *needed_columns(task)]
+    if missing := [" or ".join(names) for names in needed if not any(n in frame for n in names)]:
+        raise TdlabError(
+            f"The trials have no column {', '.join(missing)}, which the task {task.name} needs."
+        )
     if frame.empty:
         raise TdlabError("There are no trials to fit.")
-    for name in (*KEY, *OUTCOME):
-        column = frame[name]
-        if name == "cue":
-            sound = column.isin(CUES).to_numpy()
-        elif name == "participant":
-            sound = column.notna().to_numpy()
-        else:
-            numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-            low, high = (1, 2**31 - 1) if name in KEY else (0, 1)
-            sound = numbers == np.clip(numbers, low, high).round()
-        for i in np.flatnonzero(~sound)[:1]:
+
+    def refuse(wrong: Any, column: str, cause: str = "") -> None:
+        for i in np.flatnonzero(wrong)[:1]:
+            cell = str(frame[column].iloc[i])
+            why = cause and f"{cause.replace('{cell}', cell)} "
             raise TdlabError(
-                f"Row {frame.index[i]} of the trials: {name} cannot be {column.iloc[i]}. "
-                "`read_choices` gives the complete trials of a session or table."
+                f"Row {frame.index[i]} of the trials: {column} cannot be {cell}{':' if why else '.'} "
+                f"{why}`read_choices` gives the complete trials of a session or table."
             )
+
+    refuse(frame["participant"].isna().to_numpy(), "participant")
+    for name in ("block", "trial", "reward"):
+        numbers = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
+        low, high = (1, 2**31 - 1) if name in KEY else (0, 1)
+        refuse(numbers != np.clip(numbers, low, high).round(), name)
+    return read_steps(frame, task, refuse)

@@ -5,13 +5,27 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..choice import Choice, Floats, cubic_pieces, log_probability
-from ..kernels import NOTES, blank_values, compiled_follow
+from tdlab.task.task import Task
+
+from ..choice import (
+    AMONG_RIVALS,
+    OF_MORE,
+    OF_TWO,
+    Choice,
+    Floats,
+    cubic_pieces,
+    log_probability,
+    roles,
+)
+from ..compiled.kernels import blank_values, compiled_follow
+from ..frames import is_right_or_wrong, states_at
 from ..models import Model
 from ..parameters import Parameter
-from .cohort import Trials
-from .search import STARTS, Landscape, compiled_climb
+from ..shape import Shape
+from .cohort import Trials, is_reached
+from .search import STARTS, Objective, compiled_search
 
 
 class Prior(NamedTuple):
@@ -23,11 +37,11 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """A peak, on the search scale. Its `height` is the log-likelihood less the prior's pull."""
+    """A peak, on the search scale. Its `log_posterior` is the log-likelihood less the prior's pull."""
 
     point: Floats
     information: Floats
-    height: float
+    log_posterior: float
 
     @property
     def variance(self) -> Floats:
@@ -37,37 +51,42 @@ class Estimate:
 
 
 class Likelihood:
-    """A model with some of its parameters free, and the rest set."""
+    """A model on a task, with some of its parameters free, and the rest set."""
 
     def __init__(
         self,
         model: Model,
+        task: Task,
         free: Collection[str] = (),
         fix: Mapping[str, float] | None = None,
         choice: Choice = "logistic",
         initial_value: float = 0.5,
     ) -> None:
-        fix = fix or {}
+        model.check(task)
+        fix, shape = fix or {}, Shape.of(task)
+        self.task, self._shape = task, shape
+        self._is_regular = shape.is_even and max(shape.options) == 2
         self.model, self.choice, self.initial_value = model, choice, initial_value
         self.free = [
-            p for p in model.parameters if (p.free or p.name in free) and p.name not in fix
+            p for p in model.parameters_in(task) if (p.free or p.name in free) and p.name not in fix
         ]
         self.bounds = _box(self.free, [p.bounds for p in self.free])
         self.usual = _box(self.free, [p.usual or p.bounds for p in self.free])
         self.starts = starting_points(self.free)
-        self._land = Landscape(
-            blank=blank_values(initial_value),
+        self._objective = Objective(
+            blank=blank_values(shape, initial_value).view(float),
             choice_curve=cubic_pieces(choice),
+            softmax_curve=cubic_pieces("softmax" if max(shape.options) > 2 else choice),
             parameters=np.array([fix.get(*default) for default in model.defaults.items()], float),
             columns=np.array([model.parameters.index(p) for p in self.free], np.int64),
             log=np.array([p.log for p in self.free], bool),
             low=self.bounds[:, 0].copy(),
             high=self.bounds[:, 1].copy(),
-            stride=np.diff(self.usual).ravel() / 2,
+            step_limit=np.diff(self.usual).ravel() / 2,
             prior_mean=np.zeros(len(self.free)),
             prior_precision=np.zeros(len(self.free)),
         )
-        self._follow = compiled_follow(model)
+        self._follow = compiled_follow(model, shape)
 
     def maximise(
         self, trials: Trials, prior: Prior | None = None, starts: Floats | None = None
@@ -76,42 +95,76 @@ class Likelihood:
         point, information = np.empty(len(self.free)), np.empty((len(self.free),) * 2)
         if not self.free:
             return Estimate(point, information, self.score(trials, point))
-        land = self._land
+        objective = self._objective
         if prior is not None:
-            land = land._replace(prior_mean=prior.mean, prior_precision=1 / prior.variance)
+            objective = objective._replace(
+                prior_mean=prior.mean, prior_precision=1 / prior.variance
+            )
         starts = self.starts if starts is None else np.array(starts, float, order="C", ndmin=2)
-        height = compiled_climb()(self._follow, land, trials, starts, point, information)
-        return Estimate(point, information, height)
+        log_posterior = compiled_search()(
+            self._follow, objective, trials, self._roles(trials), starts, point, information
+        )
+        return Estimate(point, information, log_posterior)
 
     def score(self, trials: Trials, point: Floats) -> float:
         """The exact log-likelihood."""
-        gaps = self._run(trials, point, np.empty((0, 0)))
-        return float(log_probability(gaps, self.choice).sum())
+        return float(self._log_probabilities(trials, point, np.empty((0, 0))).sum())
 
     def trialwise(self, trials: Trials, point: Floats) -> dict[str, Floats]:
-        """For each trial: the errors, the values, and the probability of the choices made."""
-        notes = np.empty((len(NOTES), len(trials)))
-        chance = np.exp(log_probability(self._run(trials, point, notes), self.choice))
-        chances = {"start_probability": chance[0::2], "second_probability": chance[1::2]}
-        return dict(zip(NOTES, notes, strict=True)) | chances
+        """For each trial: the errors, the values, and the probability of the choices made.
+
+        The columns are `EVENT_error` for each of `task.epoched`; `STAGE_value_OPTION`, or
+        `STAGE_value_wrong` and `_correct` where each choice is one or the other; and
+        `STAGE_probability`. What a trial did not reach or offer is NaN.
+        """
+        task, stages = self.task, len(self.task.stages)
+        notes = np.full((stages * (1 + max(self._shape.options)), len(trials)), np.nan)
+        chances = np.full((len(trials), stages), np.nan)
+        reached = is_reached(trials)[:, :stages]
+        chances[reached] = np.exp(self._log_probabilities(trials, point, notes))
+        columns = {f"{event}_error": notes[k] for k, event in enumerate(task.epoched)}
+        for stage, values in zip(task.stages, np.split(notes[stages:], stages), strict=True):
+            is_judged = is_right_or_wrong(task, stage)
+            for state in states_at(task, stage):
+                here = trials["states"][:, stage.index] == state.index
+                for option in state.options.values():
+                    label = ("wrong", "correct")[bool(option.correct)] if is_judged else option.name
+                    name = stage.column(f"value_{label}")
+                    columns[name] = np.where(here, values[option.index], columns.get(name, np.nan))
+        return columns | {s.column("probability"): chances[:, s.index] for s in task.stages}
+
+    def options(self, trials: Trials) -> NDArray[np.int64]:
+        """How many each choice had, in order."""
+        return np.array(self._shape.options)[trials["states"][is_reached(trials)]]
 
     def natural(self, point: Floats) -> Floats:
         """The free parameters themselves, from their search scale."""
-        return np.where(self._land.log, np.exp(point * self._land.log), point)
+        return np.where(self._objective.log, np.exp(point * self._objective.log), point)
 
     def parameters(self, point: Floats) -> dict[str, float]:
-        """All of the model's parameters at this point."""
-        values = self._land.parameters.copy()
-        values[self._land.columns] = self.natural(point)
-        return {
-            p.name: value for p, value in zip(self.model.parameters, values.tolist(), strict=True)
-        }
+        """All of the model's parameters that matter in the task, at this point."""
+        found = dict(zip(self.model.defaults, self._all_parameters(point).tolist(), strict=True))
+        return {p.name: found[p.name] for p in self.model.parameters_in(self.task)}
 
-    def _run(self, trials: Trials, point: Floats, notes: Floats) -> Floats:
-        gaps = np.empty((1, 2 * len(trials)))
-        row = np.array([[*self.parameters(point).values()]])
-        self._follow(trials, self._land.blank, row, gaps, notes)
-        return gaps.ravel()
+    def _roles(self, trials: Trials) -> NDArray[np.uint8]:
+        # A hierarchical fit asks thousands of times, so the commonest answer is not worked out.
+        if self._is_regular:
+            return np.full(len(trials) * len(self._shape.stages), OF_TWO, np.uint8)
+        return roles(self.options(trials))
+
+    def _log_probabilities(self, trials: Trials, point: Floats, notes: Floats) -> Floats:
+        """Of each choice that was made."""
+        role = self._roles(trials)
+        leads = np.empty((1, len(role)))
+        self._follow(trials, self._objective.blank, self._all_parameters(point)[None], leads, notes)
+        found = log_probability(leads[0], self.choice)
+        found[role == OF_MORE] = log_probability(leads[0, role == OF_MORE], "softmax")
+        return found[role != AMONG_RIVALS]
+
+    def _all_parameters(self, point: Floats) -> Floats:
+        values = self._objective.parameters.copy()
+        values[self._objective.columns] = self.natural(point)
+        return values
 
 
 def _box(free: Sequence[Parameter], spans: Sequence[tuple[float, float]]) -> Floats:
@@ -125,7 +178,7 @@ def starting_points(free: Sequence[Parameter]) -> Floats:
 
     Rival peaks mostly differ in the first parameter, the learning rate: a model that fits badly
     may do best at either end of its range. So the first starts step through it from end to end.
-    The rest are for people whose first climbs disagree; more parameters get more of them.
+    The rest are for people whose first ascents disagree; more parameters get more of them.
     """
     box = _box(free, [p.starts or p.bounds for p in free])
     points = spread_evenly(STARTS * max(2, len(box) - 1), box)

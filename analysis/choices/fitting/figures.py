@@ -10,14 +10,16 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ...style import GREY, PALETTE, new_figure, save_figure
-from .curves import BINS, CHOICES, curves_of, has_curves
+from ..accuracy import correct_actions
+from .curves import BINS, curves_of, has_curves, shown_states
 from .result import CURVES, Fit
 
 PEOPLE_A_PAGE = 16
 #: Models that predict the same curve stay visible through each other.
 DASHES = ("solid", (0, (4, 2)), "solid", (0, (1, 1)), (0, (5, 1, 1, 1)), (0, (2, 3)))
 # The learning curves' grid, in units of one panel's width and height.
-PANEL_STEP, PERSON_STEP, ROW_STEP = 1.1, 3.75, 1.45
+PANEL_STEP, BETWEEN_PEOPLE, ROW_STEP = 1.1, 0.45, 1.45
+PANELS_A_ROW = 6
 
 
 def model_colour(index: int) -> str:
@@ -31,12 +33,15 @@ def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
     """
     length = max(int(person.trials["number"].max()) for person in fit.people)
     people = curves_of(fit, range(len(fit.people)) if who is None else who, length)
-    rows, columns = (len(people) + 1) // 2, min(2, len(people))
+    states = shown_states(fit.task)
+    abreast = min(4, PANELS_A_ROW // len(states))
+    person_step = len(states) * PANEL_STEP + BETWEEN_PEOPLE
+    rows, columns = -(-len(people) // abreast), min(abreast, len(people))
     figure = new_figure(height=0.95 + rows)
     figure.set_layout_engine("none")
     height = figure.get_figheight()
     axes = figure.add_axes((0.04, 0.35 / height, 0.955, 1 - 0.85 / height))
-    axes.set(xlim=(-0.25, 2 * PERSON_STEP - 0.5), ylim=(-(rows - 1) * ROW_STEP - 0.1, 1.35))
+    axes.set(xlim=(-0.25, abreast * person_step - 0.5), ylim=(-(rows - 1) * ROW_STEP - 0.1, 1.35))
     axes.set_axis_off()
 
     across = (np.arange(BINS) + 0.5) / BINS
@@ -44,11 +49,11 @@ def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
     lines: dict[str, list[Any]] = {name: [] for name in people[0].simulated}
     flags = fit.fits[~fit.fits["compared"]].set_index("participant")["flags"].to_dict()
     for i, person in enumerate(people):
-        left, bottom = i % 2 * PERSON_STEP, -(i // 2) * ROW_STEP
+        left, bottom = i % abreast * person_step, -(i // abreast) * ROW_STEP
         name = person.participant
         title = f"{name:.32} ({flags[name]})" if name in flags else f"{name:.32}"
         axes.text(left, bottom + 1.09, title, weight="bold", size=8)
-        for choice in range(len(CHOICES)):
+        for choice in range(len(states)):
             x = left + choice * PANEL_STEP
             frames.append([(x, bottom + 1), (x, bottom), (x + 1, bottom)])
             chance.append([(x, bottom + 0.5), (x + 1, bottom + 0.5)])
@@ -69,9 +74,13 @@ def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
     for level in (0, 0.5, 1):
         axes.text(-0.04, level, f"{level:g}", ha="right", va="center", **small)
     for column in range(columns):
-        for choice, label in enumerate(CHOICES):
-            axes.text(column * PERSON_STEP + choice * PANEL_STEP + 0.5, 1.33, label, ha="center")
-    figure.supylabel("Share of correct choices", x=0.003, size=9)
+        for choice, state in enumerate(states):
+            label = f"{state.name} cue" if state.index else state.name
+            axes.text(
+                column * person_step + choice * PANEL_STEP + 0.5, 1.33, f"{label:.18}", ha="center"
+            )
+    counted = "correct choices" if correct_actions(states[0]) else "the first option"
+    figure.supylabel(f"Share of {counted}", x=0.003, size=9)
     figure.supxlabel(f"Trials 1 to {length} of a block, in each panel", y=0.12 / height, size=9)
     figure.legend(
         handles=handles,

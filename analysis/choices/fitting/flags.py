@@ -1,14 +1,15 @@
 """What should keep a reader from trusting a person's fit, or one estimate in it."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 from scipy.special import chdtri
 
+from tdlab.task.file import MAX_OPTIONS
+from tdlab.task.states import MAX_STATES
+
 from ..choice import Floats
-from ..rules import START
-from .cohort import Person
+from .cohort import Person, is_reached
 from .estimation import Estimate, Likelihood
 
 MIN_TRIALS = 20
@@ -20,16 +21,14 @@ def person_flag(person: Person, fits: Iterable[tuple[Likelihood, Estimate]]) -> 
     trials = person.trials
     if len(trials) < MIN_TRIALS:
         return "too few trials"
-    place = 3 * person.blocks
-    states = np.concatenate([place + START, place + trials["cue"]])
-    actions = np.concatenate([trials["start"], trials["second"]])
-    if len(np.unique(2 * states + actions)) == len(np.unique(states)):
+    reached = is_reached(trials)
+    states = (MAX_STATES * person.blocks[:, None] + trials["states"])[reached]
+    if len(np.unique(MAX_OPTIONS * states + trials["actions"][reached])) == len(np.unique(states)):
         return "never varied a choice"
-    # The letters change sides, so someone who presses one key chooses at random.
-    by_chance = 2 * len(trials) * math.log(1 / 2)
     for likelihood, estimate in fits:
-        free = len(likelihood.free)
-        if not free or 2 * (estimate.height - by_chance) > chdtri(free, CHANCE_LEVEL):
+        # The options change places, so someone who presses one key chooses at random.
+        by_chance, free = -np.log(likelihood.options(trials)).sum(), len(likelihood.free)
+        if not free or 2 * (estimate.log_posterior - by_chance) > chdtri(free, CHANCE_LEVEL):
             return ""
     return "no better than chance"
 

@@ -55,4 +55,6 @@ def log_evidence(estimate: Estimate, prior: Prior, people: int) -> float:
     That cost is BIC's, for a mean and a variance of each parameter.
     """
     narrowing = np.linalg.slogdet(estimate.information)[1] + np.log(prior.variance).sum()
-    return float(estimate.height - narrowing / 2 - len(prior.mean) * math.log(people) / people)
+    return float(
+        estimate.log_posterior - narrowing / 2 - len(prior.mean) * math.log(people) / people
+    )

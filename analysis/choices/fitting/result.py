@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from tdlab.task.task import Task
+
 from ...output import Outputs, write_notes
 from ...tables import write_table
 from ..choice import Floats
@@ -29,6 +31,7 @@ class Fit:
 
     fits: pd.DataFrame
     trials: pd.DataFrame = field(repr=False)
+    task: Task = field(repr=False)
     method: str
     likelihoods: Sequence[Likelihood] = field(repr=False)
     people: Sequence[Person] = field(repr=False)
@@ -41,7 +44,11 @@ class Fit:
 
     @cached_property
     def trialwise(self) -> pd.DataFrame:
-        """Errors, values and choice probabilities, for each person, model and trial."""
+        """Errors, values and choice probabilities, for each person, model and trial.
+
+        Beside `participant`, `model`, `block` and `trial` it has `EVENT_error` for each of
+        `task.epoched`, which is NaN at a cue that a trial did not reach.
+        """
         return self._trialwise(range(len(self.people)))
 
     @property

@@ -1,8 +1,8 @@
-"""Climb to a likelihood's peak by damped Fisher scoring. Compiled once, for all models.
+"""Find a likelihood's peak by damped Fisher scoring. Compiled once, for all models.
 
-A model only turns parameters into the gap at each choice. Running it at a point and one small
-step away in each parameter gives the gaps' Jacobian J. With the choice rule's slope s and
-curvature -w at each gap, the gradient is Jᵀs and the information is JᵀwJ. So no model needs a
+A model only turns parameters into the lead at each choice. Running it at a point and one small
+step away in each parameter gives the leads' Jacobian J. With the choice rule's slope s and
+curvature -w at each lead, the gradient is Jᵀs and the information is JᵀwJ. So no model needs a
 derivative, and the information at the peak gives the standard errors.
 
 The loops are written out because Numba compiles them many times faster than array expressions.
@@ -17,156 +17,193 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from ..choice import Floats, look_up
-from ..compiling import any_order, compile_function
-from ..kernels import FOLLOW, TRIAL, VALUES, array_type
+from ..choice import OF_MORE, OF_TWO, Floats, look_up
+from ..compiled.functions import any_order, compile_function
+from ..compiled.kernels import FOLLOW, TRIAL, array_type
 
 STARTS = 10
-#: Two climbs have found one peak if they are this close: in nats, or in strides. The kinks of
+#: Two ascents have found one peak if they are this close: in nats, or in step limits. The kinks of
 #: Q-learning's max can part two peaks by as little as 1% of the learning rate.
-SAME_HEIGHT, SAME_PLACE = 1e-5, 0.002
+SAME_NATS, SAME_PLACE = 1e-5, 0.002
 NUDGE = 1e-7
-#: A climb ends when its next step promises fewer nats than this.
+#: An ascent ends when its next step promises fewer nats than this.
 TOLERANCE = 1e-7
 MAX_STEPS = 200
 
 
-class Landscape(NamedTuple):
-    """What is climbed, apart from the model and the trials.
+class Objective(NamedTuple):
+    """What is maximised, apart from the model and the trials.
 
     The arrays from `columns` on have an entry for each free parameter, on its search scale.
     """
 
-    blank: Any
-    choice_curve: Floats
+    blank: Floats
+    choice_curve: Floats  # for two options
+    softmax_curve: Floats
     parameters: Floats  # all of the model's; the free ones are overwritten
     columns: NDArray[np.int64]  # where the free ones are among them
     log: NDArray[np.bool_]
     low: Floats
     high: Floats
-    stride: Floats  # the longest step that is worth trying
+    step_limit: Floats  # the longest step that is worth trying
     prior_mean: Floats
     prior_precision: Floats  # zero for maximum likelihood
 
 
-def climb_all(
-    follow: Any, land: Landscape, trials: Any, starts: Floats, peak: Floats, information: Floats
+def search(
+    follow: Any,
+    objective: Objective,
+    trials: Any,
+    roles: Any,
+    starts: Floats,
+    peak: Floats,
+    information: Floats,
 ) -> float:
-    """Climb from the starts; fill in the highest `peak` and the `information` there.
+    """Ascend from the starts; fill in the highest `peak` and the `information` there.
 
-    The first `STARTS` are always climbed. If they all end at one height, the rest are spared.
+    The first `STARTS` are always tried. If they all end at one log posterior, the rest are spared.
     """
     free = len(peak)
-    gaps, terms = np.empty((free + 1, 2 * len(trials))), np.empty((2, 2 * len(trials)))
+    leads, terms = np.empty((free + 1, len(roles))), np.empty((2, len(roles)))
     point, gradient = np.empty(free), np.empty(free)
     best, worst = -math.inf, math.inf
     for start in range(len(starts)):
-        if start == STARTS and best - worst < SAME_HEIGHT:
+        if start == STARTS and best - worst < SAME_NATS:
             break
         copy(starts[start], point)
-        height = climb(follow, land, trials, point, peak, best, gaps, terms)
-        worst = min(worst, height)
-        if height > best or start == 0:
-            best = height
+        log_posterior = ascend(follow, objective, trials, roles, point, peak, best, leads, terms)
+        worst = min(worst, log_posterior)
+        if log_posterior > best or start == 0:
+            best = log_posterior
             copy(point, peak)
-    measure(follow, land, trials, peak, gaps, terms)
-    differentiate(land, peak, gaps, terms, gradient, information)
+    evaluate(follow, objective, trials, roles, peak, leads, terms)
+    differentiate(objective, peak, leads, terms, gradient, information)
     return best
 
 
-def climb(
+def ascend(
     follow: Any,
-    land: Landscape,
+    objective: Objective,
     trials: Any,
+    roles: Any,
     point: Floats,
     peak: Floats,
     best: float,
-    gaps: Floats,
+    leads: Floats,
     terms: Floats,
 ) -> float:
-    """Move `point` uphill until it can rise no more, and return its height.
+    """Move `point` uphill until it can rise no more, and return its log posterior.
 
-    A climb that is about to reach the `peak` that an earlier one found ends there.
+    An ascent that is about to reach the `peak` that an earlier one found ends there.
     """
     free = len(point)
     gradient, earlier, step = np.empty(free), np.empty(free), np.empty(free)
     proposal, curvature, fisher = np.empty(free), np.empty((free, free)), np.empty((free, free))
-    height = measure(follow, land, trials, point, gaps, terms)
-    differentiate(land, point, gaps, terms, gradient, curvature)
+    log_posterior = evaluate(follow, objective, trials, roles, point, leads, terms)
+    differentiate(objective, point, leads, terms, gradient, curvature)
     damping = 1e-3
     for _ in range(MAX_STEPS):
-        promised = propose(land, point, gradient, curvature, damping, step)
+        promised = propose(objective, point, gradient, curvature, damping, step)
         if not promised > TOLERANCE:
             break
         distance = 0.0
         for i in range(free):
-            proposal[i] = min(max(point[i] + step[i], land.low[i]), land.high[i])
-            distance = max(distance, abs(proposal[i] - peak[i]) / land.stride[i])
-        if distance < SAME_PLACE and height < best:
+            proposal[i] = min(max(point[i] + step[i], objective.low[i]), objective.high[i])
+            distance = max(distance, abs(proposal[i] - peak[i]) / objective.step_limit[i])
+        if distance < SAME_PLACE and log_posterior < best:
             return best
-        gain = measure(follow, land, trials, proposal, gaps, terms) - height
+        gain = evaluate(follow, objective, trials, roles, proposal, leads, terms) - log_posterior
         damping = damping / 8 if gain > promised / 4 else max(damping * 4, 0.1)
         if gain > 0:
-            height += gain
+            log_posterior += gain
             copy(proposal, point)
             copy(gradient, earlier)
-            differentiate(land, point, gaps, terms, gradient, fisher)
+            differentiate(objective, point, leads, terms, gradient, fisher)
             # Where a model fits badly, the information is not quite the curvature, and scoring
             # would crawl to the top. So the last steps learn the curvature as they go.
             if gain > 0.1 or not learn_curvature(curvature, step, earlier, gradient):
                 copy(fisher.ravel(), curvature.ravel())
-    return height
+    return log_posterior
 
 
-def measure(
-    follow: Any, land: Landscape, trials: Any, point: Floats, gaps: Floats, terms: Floats
+def evaluate(
+    follow: Any,
+    objective: Objective,
+    trials: Any,
+    roles: Any,
+    point: Floats,
+    leads: Floats,
+    terms: Floats,
 ) -> float:
-    """The height at `point`: log-likelihood plus log-prior. Fills `gaps`, and s and w."""
+    """The log posterior at `point`: log-likelihood plus log-prior. Fills `leads`, and s and w."""
     free = len(point)
-    parameters = np.empty((free + 1, len(land.parameters)))
+    parameters = np.empty((free + 1, len(objective.parameters)))
     for row in range(free + 1):
-        copy(land.parameters, parameters[row])
+        copy(objective.parameters, parameters[row])
         for i in range(free):
-            value = point[i] + (nudge(land, point, i) if row == i + 1 else 0.0)
-            parameters[row, land.columns[i]] = math.exp(value) if land.log[i] else value
-    follow(trials, land.blank, parameters, gaps, parameters[:0])
-    height = 0.0
-    for c in range(gaps.shape[1]):
-        log_probability, slope, curvature = look_up(land.choice_curve, gaps[0, c])
-        height += log_probability
-        terms[0, c], terms[1, c] = slope, max(-curvature, 0.0)
+            value = point[i] + (nudge(objective, point, i) if row == i + 1 else 0.0)
+            parameters[row, objective.columns[i]] = math.exp(value) if objective.log[i] else value
+    follow(trials, objective.blank, parameters, leads, parameters[:0])
+    log_posterior = 0.0
+    reach = 1.0
+    for c in range(len(roles)):
+        if roles[c] == OF_TWO:
+            log_probability, slope, curvature = look_up(objective.choice_curve, leads[0, c])
+            log_posterior += log_probability
+            terms[0, c], terms[1, c] = slope, max(-curvature, 0.0)
+            continue
+        log_probability, slope, curvature = look_up(objective.softmax_curve, leads[0, c])
+        terms[0, c] = 0.0
+        if roles[c] == OF_MORE:
+            log_posterior += log_probability
+            terms[0, c], reach = slope, 1.0
+        # A link of the softmax's chain informs as often as it is reached, and its slope is the
+        # chance of going on to the next.
+        terms[1, c] = reach * max(-curvature, 0.0)
+        reach *= slope
     for i in range(free):
-        height -= land.prior_precision[i] * (point[i] - land.prior_mean[i]) ** 2 / 2
-    return height if math.isfinite(height) else -math.inf
+        log_posterior -= (
+            objective.prior_precision[i] * (point[i] - objective.prior_mean[i]) ** 2 / 2
+        )
+    return log_posterior if math.isfinite(log_posterior) else -math.inf
 
 
-def nudge(land: Landscape, point: Floats, i: int) -> float:
+def nudge(objective: Objective, point: Floats, i: int) -> float:
     """A small step in one parameter that stays in bounds, where the rule may not be defined."""
-    size = NUDGE * land.stride[i]
-    return float(size if point[i] + size <= land.high[i] else -size)
+    size = NUDGE * objective.step_limit[i]
+    return float(size if point[i] + size <= objective.high[i] else -size)
 
 
 @any_order
 def differentiate(
-    land: Landscape, point: Floats, gaps: Floats, terms: Floats, gradient: Floats, fisher: Floats
+    objective: Objective,
+    point: Floats,
+    leads: Floats,
+    terms: Floats,
+    gradient: Floats,
+    fisher: Floats,
 ) -> None:
-    """The gradient and the information at the `point` that was last measured."""
+    """The gradient and the information at the `point` that was last evaluated."""
     for i in range(len(point)):
         total = 0.0
-        for c in range(gaps.shape[1]):
-            total += terms[0, c] * (gaps[i + 1, c] - gaps[0, c])
-        pull = land.prior_precision[i] * (land.prior_mean[i] - point[i])
-        gradient[i] = total / nudge(land, point, i) + pull
+        for c in range(leads.shape[1]):
+            total += terms[0, c] * (leads[i + 1, c] - leads[0, c])
+        pull = objective.prior_precision[i] * (objective.prior_mean[i] - point[i])
+        gradient[i] = total / nudge(objective, point, i) + pull
         for j in range(i + 1):
             total = 0.0
-            for c in range(gaps.shape[1]):
-                total += terms[1, c] * (gaps[i + 1, c] - gaps[0, c]) * (gaps[j + 1, c] - gaps[0, c])
-            fisher[i, j] = fisher[j, i] = total / (nudge(land, point, i) * nudge(land, point, j))
-        fisher[i, i] += land.prior_precision[i]
+            for c in range(leads.shape[1]):
+                total += (
+                    terms[1, c] * (leads[i + 1, c] - leads[0, c]) * (leads[j + 1, c] - leads[0, c])
+                )
+            fisher[i, j] = fisher[j, i] = total / (
+                nudge(objective, point, i) * nudge(objective, point, j)
+            )
+        fisher[i, i] += objective.prior_precision[i]
 
 
 def propose(
-    land: Landscape,
+    objective: Objective,
     point: Floats,
     gradient: Floats,
     curvature: Floats,
@@ -177,7 +214,7 @@ def propose(
     free = len(point)
     system, held = np.empty((free, free + 1)), np.empty(free)
     for i in range(free):
-        held[i] = point[i] == (land.high[i] if gradient[i] > 0 else land.low[i])
+        held[i] = point[i] == (objective.high[i] if gradient[i] > 0 else objective.low[i])
         step[i] = 0.0
     direction = np.empty(free)
     for _ in range(free):
@@ -187,15 +224,15 @@ def propose(
             for j in range(free):
                 entry = curvature[i, j]
                 if i == j:
-                    entry += damping * (entry + 1 / land.stride[i] ** 2) + 1e-9
+                    entry += damping * (entry + 1 / objective.step_limit[i] ** 2) + 1e-9
                 system[i, j] = 0.0 if i != j and (held[i] or held[j]) else entry
                 system[i, free] -= 0.0 if held[i] else entry * step[j]
         solve(system, direction)
         # Go as far as the first limit, and hold that parameter there.
         share, blocked = 1.0, -1
         for i in range(free):
-            edge = land.high[i] - point[i] if direction[i] > 0 else land.low[i] - point[i]
-            room = min(max(edge, -land.stride[i]), land.stride[i]) - step[i]
+            edge = objective.high[i] - point[i] if direction[i] > 0 else objective.low[i] - point[i]
+            room = min(max(edge, -objective.step_limit[i]), objective.step_limit[i]) - step[i]
             if direction[i] != 0 and room / direction[i] < share:
                 share, blocked = room / direction[i], i
         for i in range(free):
@@ -250,10 +287,11 @@ def copy(source: Floats, target: Floats) -> None:
 
 
 @cache
-def compiled_climb() -> Callable[..., float]:
+def compiled_search() -> Callable[..., float]:
     vector, matrix = array_type(1), array_type(2)
-    fields = [array_type(1, VALUES), matrix, vector, array_type(1, np.int64), array_type(1, bool)]
-    land = numba.types.NamedTuple(fields + [vector] * 5, Landscape)
+    fields = [vector, matrix, matrix, vector, array_type(1, np.int64), array_type(1, bool)]
+    objective = numba.types.NamedTuple(fields + [vector] * 5, Objective)
     follow = numba.types.FunctionType(FOLLOW)
-    signature = numba.float64(follow, land, array_type(1, TRIAL), matrix, vector, matrix)
-    return compile_function(climb_all, signature, "the search")
+    trials, roles = array_type(1, TRIAL), array_type(1, np.uint8)
+    signature = numba.float64(follow, objective, trials, roles, matrix, vector, matrix)
+    return compile_function(search, signature, "the search")

@@ -11,6 +11,7 @@ import hashlib
 import pickle
 import sys
 import threading
+from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -33,7 +34,7 @@ _lock = threading.RLock()
 def compile_function(
     function: Callable[..., Any], signature: Any, label: str, **bound: Any
 ) -> Callable[..., Any]:
-    """`function` as machine code, with the global names in `bound` set to other objects."""
+    """`function` as machine code, with its module's global names in `bound` set to others."""
     with _lock:
         name, copy = _copy(function, bound, (signature,))
         if name not in _compiled:
@@ -82,12 +83,12 @@ def _options(function: Any) -> dict[str, Any]:
 def _copy(function: Any, bound: Mapping[str, Any], extra: tuple[Any, ...]) -> tuple[str, Any]:
     """A copy of `function` that calls compiled copies of its callees, and its digest name."""
     code = function.__code__
-    scope = {**function.__globals__, **bound}
+    scope = ChainMap(dict(bound), function.__globals__)
     parts = [repr(extra), repr(function.__defaults__), np.__version__]
     parts += [repr(getattr(function, "options", {}).keys()), repr(OPTIONS)]
 
     def linked(name: str, value: Any) -> Any:
-        part, value = _link(name, value)
+        part, value = _link(name, value, function.__globals__, bound)
         parts.append(part)
         return value
 
@@ -106,7 +107,7 @@ def _copy(function: Any, bound: Mapping[str, Any], extra: tuple[Any, ...]) -> tu
     return copy.__qualname__, copy
 
 
-def _link(name: str, value: Any) -> tuple[str, Any]:
+def _link(name: str, value: Any, module: object, bound: Mapping[str, Any]) -> tuple[str, Any]:
     """What identifies an object that a function reads, and what to compile in its place."""
     if isinstance(value, ModuleType):
         if value.__name__.split(".")[0] not in LIBRARIES:
@@ -117,15 +118,16 @@ def _link(name: str, value: Any) -> tuple[str, Any]:
         return value.__name__, value
     function = getattr(value, "py_func", value)
     if isinstance(function, FunctionType) and function.__module__.split(".")[0] not in LIBRARIES:
-        digest, copy = _copy(function, {}, ())
+        digest, copy = _copy(function, bound if function.__globals__ is module else {}, ())
         if digest not in _compiled:
             # Callees need no way in from Python, and skipping it halves their compile time.
             inner = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
             _compiled[digest] = numba.njit(copy, **{**_options(function), **inner})
         return digest, _compiled[digest]
-    # A class is pickled by its name alone, so a named tuple's fields are added.
-    content = value if isinstance(value, np.dtype) else pickle.dumps(value)
-    return repr((content, getattr(value, "_fields", None))), value
+    if isinstance(value, type) and hasattr(value, "_fields"):
+        # Pickle would give a named tuple's name alone, and fails on one that was made at run time.
+        return repr((value.__name__, value._fields)), value
+    return repr(pickle.dumps(value) if not isinstance(value, np.dtype) else value.descr), value
 
 
 @cache

@@ -1,0 +1,1 @@
+"""Running a model as machine code, compiled for the shape of a task."""

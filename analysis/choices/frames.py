@@ -1,0 +1,205 @@
+"""Between a data frame of trials, in the task file's names, and the numbers that models read."""
+
+import json
+from collections.abc import Callable
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tdlab.errors import TdlabError
+from tdlab.store.tables import EMPTY
+from tdlab.task.file import DEFAULT_TASK, TaskFile, shipped_tasks
+from tdlab.task.settings import TaskSettings
+from tdlab.task.stages import Stage
+from tdlab.task.states import State
+from tdlab.task.task import Task, build_task, load_task
+from tdlab.words import listed
+
+TaskLike: TypeAlias = str | Path | Task
+#: A number for each stage and trial; -1 where the trial had ended.
+Numbers: TypeAlias = NDArray[np.int8]
+#: Raises for the first of the marked rows, if any, given the column and the cause.
+Refuse: TypeAlias = Callable[[Any, str, str], None]
+
+KEY = ("participant", "block", "trial")
+_NONE, _UNKNOWN = -1, -2
+
+
+def as_task(task: TaskLike) -> Task:
+    """`load_task`, which reads the default task's file only once."""
+    return _default_task() if isinstance(task, str) and task == DEFAULT_TASK else load_task(task)
+
+
+def with_task(trials: pd.DataFrame, task: Task) -> pd.DataFrame:
+    """Let a frame carry its task. As text, because pandas copies `attrs` at each step."""
+    parts = [task.name, task.file.model_dump(mode="json"), task.settings.model_dump(mode="json")]
+    trials.attrs["task"] = json.dumps(parts)
+    return trials
+
+
+def task_of_trials(trials: pd.DataFrame, task: TaskLike | None = None) -> Task:
+    """The task that is given; else the frame's own; else the default one."""
+    if task is not None:
+        return as_task(task)
+    if "task" in trials.attrs:
+        return _carried_task(trials.attrs["task"])
+    name = str(trials["task"].iloc[0]) if "task" in trials and len(trials) else DEFAULT_TASK
+    if name not in shipped_tasks():
+        raise TdlabError(f"These trials are of the task {name}. Give its file as `task`.")
+    return as_task(name)
+
+
+@cache
+def _default_task() -> Task:
+    return load_task()
+
+
+@lru_cache(maxsize=16)
+def _carried_task(text: str) -> Task:
+    name, file, settings = json.loads(text)
+    return build_task(
+        name, TaskFile.model_validate(file), TaskSettings.model_validate(settings), "the trials"
+    )
+
+
+def states_at(task: Task, stage: Stage) -> list[State]:
+    return [state for state in task.states.values() if stage.index in state.stages]
+
+
+def is_right_or_wrong(task: Task, stage: Stage) -> bool:
+    """Whether each choice at this stage is between one correct option and one wrong one."""
+    return all(
+        sorted(bool(option.correct) for option in state.options.values()) == [False, True]
+        for state in states_at(task, stage)
+    )
+
+
+def needed_columns(task: Task) -> list[tuple[str, ...]]:
+    """Those that tell how a trial went. Of each tuple, any one will do."""
+    needed = []
+    for stage in task.stages:
+        if len(states_at(task, stage)) > 1:
+            needed.append(_state_columns(stage))
+        needed.append(_choice_columns(task, stage))
+    return [*needed, ("reward",)]
+
+
+def correctness(task: Task, states: Numbers, actions: Numbers) -> NDArray[np.float64]:
+    """1 or 0 for each choice; NaN where there was none, or no option is correct."""
+    return np.asarray(by_option(task, lambda option: option.correct, np.nan)[states, actions])
+
+
+def by_option(task: Task, read: Callable[[Any], Any], blank: Any) -> NDArray[Any]:
+    """A table by state and action, whose index -1 gives `blank`."""
+    most = max(len(state.options) for state in task.states.values())
+    table = np.full((len(task.states) + 1, most + 1), blank)
+    for state in task.states.values():
+        table[state.index, : len(state.options)] = [*map(read, state.options.values())]
+    return table
+
+
+def step_columns(task: Task, states: Numbers, actions: Numbers, correct: Any) -> dict[str, Any]:
+    """Each stage's columns, as trials.csv has them."""
+    choices = by_option(task, lambda option: option.name, None)
+    state_names, choice_names = (
+        pd.array([*task.states, None], "str"),
+        pd.array(choices.ravel(), "str"),
+    )
+    columns: dict[str, Any] = {}
+    for stage, state, action, marks in zip(task.stages, states, actions, correct, strict=True):
+        for column in reversed(_state_columns(stage)):
+            columns[column] = state_names.take(state)
+        chosen = state.astype(int) * choices.shape[1] + action
+        columns[stage.column("choice")] = choice_names.take(np.where(state < 0, -1, chosen))
+        columns[stage.column("correct")] = marks if np.isnan(marks).any() else marks.astype(int)
+    return columns
+
+
+def read_steps(trials: pd.DataFrame, task: Task, refuse: Refuse) -> tuple[Numbers, Numbers]:
+    """The states and the actions, from `needed_columns`. `{cell}` in a cause is the cell."""
+    states, actions = np.full((2, len(task.stages), len(trials)), _NONE, np.int8)
+    leads_on = by_option(task, lambda option: not option.ends, False)
+    going = np.ones(len(trials), bool)
+    for stage in task.stages:
+        state = _read_state(trials, task, stage, going, refuse)
+        action = _read_action(trials, task, stage, state, refuse)
+        states[stage.index], actions[stage.index] = state, action
+        going = leads_on[state, action]
+    return states, actions
+
+
+def _state_columns(stage: Stage) -> tuple[str, ...]:
+    return (stage.column("state"), *[stage.cue] * stage.has_named_cue)
+
+
+def _choice_columns(task: Task, stage: Stage) -> tuple[str, ...]:
+    return (stage.column("choice"), *[stage.column("correct")] * is_right_or_wrong(task, stage))
+
+
+def _read_state(trials: pd.DataFrame, task: Task, stage: Stage, going: Any, refuse: Refuse) -> Any:
+    possible = states_at(task, stage)
+    numbers = {state.name.casefold(): state.index for state in possible}
+    state = np.where(going & (len(possible) == 1), possible[0].index, _NONE)
+    columns = [column for column in _state_columns(stage) if column in trials]
+    for column in columns:
+        codes, words = _words(trials[column])
+        named = np.array([_number(numbers, word) for word in words])[codes]
+        refuse(~going & (named != _NONE), column, "the trial has ended before this stage.")
+        names = listed(state.name for state in possible)
+        refuse(named == _UNKNOWN, column, f"{{cell}} is no state of this stage, which has {names}.")
+        differs = (named >= 0) & (state >= 0) & (named != state)
+        refuse(differs, column, f"{{cell}} disagrees with {columns[0]}.")
+        state = np.where(named >= 0, named, state)
+    for column in columns[:1]:
+        refuse(going & (state < 0), column, "the cell is empty.")
+    return state
+
+
+def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, refuse: Refuse) -> Any:
+    action = np.full(len(trials), _NONE)
+    columns = [column for column in _choice_columns(task, stage) if column in trials]
+    if (column := stage.column("choice")) in columns:
+        codes, words = _words(trials[column])
+        offered = [
+            {name.casefold(): option.index for name, option in one.options.items()}
+            for one in task.states.values()
+        ]
+        table = np.array([[_number(names, word) for word in words] for names in [*offered, {}]])
+        action = table[state, codes]
+        refuse((state < 0) & (action != _NONE), column, "the trial has ended before this stage.")
+        for one in states_at(task, stage):
+            cause = f"{{cell}} is no option of {one.name}, which has {listed(one.options)}."
+            refuse((state == one.index) & (action == _UNKNOWN), column, cause)
+    if (column := stage.column("correct")) in columns:
+        marks = pd.to_numeric(trials[column], errors="coerce").to_numpy(float, na_value=np.nan)
+        given = trials[column].notna().to_numpy() & (state >= 0)
+        refuse(given & (marks != 0) & (marks != 1), column, "{cell} is not 0 or 1.")
+        marked = (
+            by_option(task, lambda option: bool(option.correct), False)[state, 1] == marks
+        ) * 1
+        # Where the chances decide what is correct, people may have had different ones.
+        is_stated = [
+            any(o.correct for o in one.options.values()) for one in task.file.states.values()
+        ]
+        differs = given & (action >= 0) & (action != marked) & np.array(is_stated)[state]
+        refuse(differs, column, f"{{cell}} disagrees with {columns[0]}.")
+        action = np.where(given & (action < 0), marked, action)
+    cause = "the cell is empty. Fill it, or mark the row `missed` in a column `status`."
+    refuse((state >= 0) & (action < 0), columns[0], cause)
+    return np.maximum(action, _NONE)
+
+
+def _words(column: pd.Series) -> tuple[Any, list[str]]:
+    """For each cell, its place in a list of the distinct ones."""
+    codes, cells = pd.factorize(column)
+    # pandas reads options that are named 1 and 2 as numbers, and beside an empty cell as 1.0.
+    words = [f"{cell:g}" if isinstance(cell, float) else str(cell).casefold() for cell in cells]
+    return codes, [*words, ""]
+
+
+def _number(numbers: dict[str, int], word: str) -> int:
+    return numbers.get(word, _NONE if word in EMPTY else _UNKNOWN)

@@ -1,0 +1,190 @@
+"""Choices from data folders, sessions and tables, as one data frame."""
+
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from tdlab.errors import TdlabError
+from tdlab.store.participants import counting_order, identity
+from tdlab.store.session import INFO, Session
+from tdlab.store.study import (
+    Exclusions,
+    Sources,
+    Study,
+    as_sources,
+    data_folders,
+    session_around,
+    sessions_in,
+)
+from tdlab.task.design import task_of
+from tdlab.task.file import DEFAULT_TASK
+from tdlab.task.task import Task
+from tdlab.task.trials import read_trials
+from tdlab.words import counted, listed
+
+from ...parallel import progress
+from ...study import notes_on, open_group, task_of_group
+from ..frames import KEY, TaskLike, as_task, correctness, step_columns, with_task
+from ..shape import Shape
+from .tables import Part, first_double, read_file
+
+
+def read_choices(
+    inputs: Sources, *, task: TaskLike | None = None, mixed_probabilities: bool = False
+) -> pd.DataFrame:
+    """The complete trials in these data folders, session folders and tables, in order.
+
+    Sessions have their own task. A table has `task`; by default that of the sessions beside it, or
+    else the default one. `frames.task_of_trials` gives it back from the result.
+
+    The columns are `participant`, `block` and `trial`; each stage's state, choice and correctness,
+    as trials.csv names them; `reward`; each stage's RT; `simulated`; and the name of the `task`.
+    `attrs["left_out"]` has a sentence for each person or pilot that is not among them, and
+    `attrs["notes"]` the study's notes. `attrs["probabilities"]` are the task's, if all the trials
+    are of sessions that share them. People who had different ones need `mixed_probabilities`.
+    """
+    return read_study(inputs, mixed_probabilities, task)[0]
+
+
+def read_study(
+    inputs: Sources, mixed_probabilities: bool, task: TaskLike | None = None
+) -> tuple[pd.DataFrame, Study]:
+    """`read_choices`' frame, and the study of those whose trials came from their journals."""
+    given = as_sources(inputs)
+    if not given:
+        raise TdlabError("Name a data folder, a session or a table.")
+    # A table in a session's folder stands for that session, and is in or out with it.
+    tables = [(g, session_around(g)) for g in given if isinstance(g, Path) and _is_table(g)]
+    others = [g for g in given if not (isinstance(g, Path) and _is_table(g))]
+    owners = [owner for _, owner in tables if owner]
+    folders = [folder for source in given for folder in data_folders(source)]
+    study = Study({}, {})
+    if others or owners:
+        study = open_group([*others, *owners], mixed_probabilities, folders)
+    notes, stored = notes_on(study.sessions), _stored_task(study.sessions, task)
+    study.left_out = study.beside_sessions()
+    kept = {session.folder.resolve() for session in study.sessions}
+    tables = [
+        (path, owner) for path, owner in tables if not owner or owner.folder.resolve() in kept
+    ]
+    if owners:
+        named = {s.folder.resolve() for source in others for s in sessions_in(source)}
+        study.visits = {k: v for k, v in study.visits.items() if v[0].folder.resolve() in named}
+
+    exclusions = Exclusions(folders if tables else [])
+    parts = [_read_session(one, study.left_out) for one in progress(study.sessions, "Reading")]
+    for path, owner in progress(tables, "Reading"):
+        own = task_of(owner) if owner else stored or as_task(task or DEFAULT_TASK)
+        part = read_file(path, own, is_named=bool(owner or task))
+        parts.append(_without_excluded(part, owner, exclusions, study.left_out))
+    left_out = [f"{name}: {reason}" for name, reason in study.left_out.items()]
+    for path in others:
+        if isinstance(path, Path) and (pilots := len(list(path.glob(f"pilot/*/{INFO}")))):
+            left_out.append(f"{counted(pilots, 'pilot session')} in {path / 'pilot'}")
+    paths = [*(session.folder for session in study.sessions), *(path for path, _ in tables)]
+    frame = _join(parts, paths, left_out, stored)
+    frame.attrs |= {"left_out": left_out, "notes": notes}
+    if not tables and all(part.task.states == parts[0].task.states for part in parts):
+        frame.attrs["probabilities"] = dict(parts[0].task.settings.probabilities)
+    return frame, study
+
+
+def _is_table(path: Path) -> bool:
+    return path.is_file() and path.suffix not in (".json", ".jsonl")
+
+
+def _stored_task(sessions: list[Session], named: TaskLike | None) -> Task | None:
+    if not sessions:
+        return None
+    stored = task_of_group(sessions)
+    if named is not None and _layout(other := as_task(named)) != _layout(stored):
+        raise TdlabError(
+            f"{sessions[0].folder} ran the task {stored.name}, whose states or options are not "
+            f"those of {other.name}. A session stores its task: --task is for tables."
+        )
+    return stored
+
+
+def _layout(task: Task) -> object:
+    return Shape.of(task), [(name, *state.options) for name, state in task.states.items()]
+
+
+def _read_session(session: Session, left_out: dict[str, str]) -> Part:
+    task, rows = task_of(session), [t.cells for t in read_trials(session) if t.is_complete]
+    if not rows:
+        left_out[session.info.participant] = "no complete trial"
+    columns = {"participant": np.array([session.info.participant] * len(rows), object)}
+    for name in ("block", "trial", "reward", *(stage.column("rt") for stage in task.stages)):
+        columns[name] = np.array([row[name] for row in rows], float)
+    columns["simulated"] = np.full(len(rows), session.info.simulated)
+    numbers: dict[tuple[str | None, str | None], tuple[int, int]] = {
+        (state.name, option.name): (state.index, option.index)
+        for state in task.states.values()
+        for option in state.options.values()
+    }
+    numbers[None, None] = -1, -1
+    pairs = [itemgetter(stage.column("state"), stage.column("choice")) for stage in task.stages]
+    steps = np.array([[numbers[pair(row)] for row in rows] for pair in pairs], np.int8)
+    steps = steps.reshape(len(pairs), -1, 2)
+    return Part(task, columns, steps[..., 0], steps[..., 1])
+
+
+def _without_excluded(
+    part: Part, owner: Session | None, exclusions: Exclusions, left_out: dict[str, str]
+) -> Part:
+    names = part.columns["participant"]
+    part.columns["simulated"] |= bool(owner and owner.info.simulated)
+    kept = np.ones(len(names), bool)
+    for name in dict.fromkeys(names):
+        # Whether a session's own rows count is settled already, and by more than their ID.
+        is_own = owner and identity(name) == identity(owner.info.participant)
+        if not is_own and (reason := exclusions.of_id(name)):
+            left_out[name] = reason
+            kept &= names != name
+    return part.only(kept)
+
+
+def _refuse_other_spellings(parts: list[Part], paths: list[Path]) -> None:
+    """A spreadsheet turns 07 into 7, and a copy that it saved must not count as another person."""
+    seen: dict[str, tuple[str, Path]] = {}
+    for part, path in zip(parts, paths, strict=True):
+        for name in filter(str.isascii, dict.fromkeys(part.columns["participant"])):
+            other, place = seen.setdefault(identity(name), (name, path))
+            if other != name and place != path:
+                raise TdlabError(
+                    f"{place} has participant {other}, and {path} has {name}. If they are one "
+                    "person, spell the ID alike. If not, give one of them another ID."
+                )
+
+
+def _join(
+    parts: list[Part], paths: list[Path], left_out: list[str], stored: Task | None
+) -> pd.DataFrame:
+    _refuse_other_spellings(parts, paths)
+    for part, path in zip(parts, paths, strict=True):
+        if _layout(part.task) != _layout(parts[0].task):
+            raise TdlabError(f"{paths[0]} and {path} hold different tasks. Fit them one by one.")
+    joined = {name: np.concatenate([p.columns[name] for p in parts]) for name in parts[0].columns}
+    if not len(joined["trial"]):
+        reasons = "".join(f"\n  {line}" for line in left_out)
+        raise TdlabError(f"{listed(map(str, paths), 4)}: there is no complete trial.{reasons}")
+    if double := first_double(pd.DataFrame({name: joined[name] for name in KEY})):
+        first, second = np.searchsorted(
+            np.cumsum([len(p.columns["trial"]) for p in parts]), double[:2], "right"
+        )
+        raise TdlabError(f"{paths[first]} and {paths[second]} both hold {double[2]}.")
+
+    person, names = pd.factorize(joined["participant"])
+    counting = sorted(range(len(names)), key=lambda i: (counting_order(names[i]), names[i]))
+    order = np.lexsort((joined["trial"], joined["block"], np.argsort(counting)[person]))
+    # What is correct can turn on the chances, so each part is judged by its own.
+    steps = [(p.states, p.actions, correctness(p.task, p.states, p.actions)) for p in parts]
+    states, actions, correct = (np.hstack(arrays)[:, order] for arrays in zip(*steps, strict=True))
+    task = stored or parts[0].task
+    columns = {name: joined.pop(name)[order] for name in KEY}
+    columns |= step_columns(task, states, actions, correct)
+    columns |= {name: column[order] for name, column in joined.items()} | {"task": task.name}
+    whole = dict.fromkeys(("block", "trial", "reward"), int)
+    return with_task(pd.DataFrame(columns).astype(whole), task)
