@@ -64,6 +64,8 @@ def find_eye_sources(
     cuts: Cuts, names: Sequence[str], is_eog: NDArray[np.bool_], good: NDArray[np.bool_]
 ) -> list[EyeSource]:
     """The ocular components of the good channels; none, if the eyes kept still."""
+    if len(cuts.snippets) < MIN_SNIPPETS:
+        return []
     cap = _cap(list(compress(names, good)), is_eog[good])
     snippets, to_all = cuts.snippets[:, good], np.eye(len(names))[:, good]
     wild = np.ptp(snippets, axis=2) > np.where(cap.away, MOVEMENT_MICROVOLTS, OFF_SCALE_MICROVOLTS)
