@@ -1,6 +1,6 @@
 """Mock outlets that describe and stamp their samples as real amplifiers' LSL programs do.
 
-Each takes the task's codes from a pseudo-terminal, or from LSL if it has no trigger input, and
+Each takes the task's codes from a pseudo-terminal, or from the journal if it has no triggers, and
 answers every feedback with a wave of known size at the first site. `rehearse` runs a lab's day on
 one, with the manual's settings.
 """
@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 import tomllib
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 
 from tdlab.rig.lsl import connect
+from tdlab.store.journal import JOURNAL, salvage_journal
 from tests.driver import write_config
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -195,7 +196,7 @@ def samples_at(connector, times, codes, random, hum):
 
 
 @contextmanager
-def mock_amplifier(connector, hum=0.0):
+def mock_amplifier(connector, hum=0.0, journal=None):
     """Streams in real time, stamping each chunk as it arrives. Gives the trigger box's port."""
     lsl, stop, codes = connect(), threading.Event(), []
     outlet = lsl.StreamOutlet(describe(lsl, connector))
@@ -209,13 +210,9 @@ def mock_amplifier(connector, hum=0.0):
             codes.extend((lsl.local_clock(), byte) for byte in os.read(far, 16))
 
     def watch():
-        while not stop.is_set():
-            for found in lsl.resolve_byprop("name", "tdlab-codes", 1, 0.5):
-                inlet = lsl.StreamInlet(found, recover=False)
-                with suppress(lsl.util.LostError):
-                    while not stop.is_set():
-                        code, stamp = inlet.pull_sample(0.1)
-                        codes.extend([(stamp, code[0])] if code else [])
+        while not stop.wait(0.02):
+            if journal and journal.exists():
+                codes[:] = [(event.time, event.code) for event in salvage_journal(journal)[0]]
 
     def send():
         start, sent, random = lsl.local_clock(), 0, np.random.default_rng(0)
@@ -290,7 +287,7 @@ def rehearse(connector, folder, trials):
         command = [sys.executable, *arguments]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
 
-    with mock_amplifier(connector) as port:
+    with mock_amplifier(connector, journal=folder / "data" / "sub-01" / JOURNAL) as port:
         lab_config(folder / "lab.toml", connector, port, trials)
         steps = {"check": run("-m", "tdlab", "check", "--config", "lab.toml")}
         steps["session"] = run("-c", SESSION)
