@@ -9,7 +9,7 @@ from scipy import special
 from tdlab.errors import TdlabError
 from tdlab.task.task import Task
 
-from ..contrasts import cells, outcome_columns, t_tests
+from ..contrasts import cells, outcome_columns, planned_t_tests
 from ..effect_sizes import FRN_SLOPE, SINGLE_TRIAL_SD, SLOPE_SD
 from .frames import task_of_trials
 
@@ -38,7 +38,7 @@ def frn_power(
     contrasts = _contrasts(trials, task)
     random = np.random.default_rng(seed)
     table = []
-    for effect, (first, second) in t_tests(task).items():
+    for effect, (first, second) in planned_t_tests(task).items():
         delta, variance = contrasts[first]
         if second:
             delta, variance = delta - contrasts[second][0], variance + contrasts[second][1]
