@@ -1,6 +1,9 @@
-"""The paper's Figures 2, 5 and 6: people as bars, and the three models as markers."""
+"""People as bars and models as markers, as in the paper's Figures 2, 5 and 6."""
 
-from collections.abc import Mapping, Sequence
+import math
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -9,99 +12,126 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from tdlab.errors import TdlabError
+from tdlab.task.task import Task
 from tdlab.words import MODEL_NAMES
 
 from ..choices.behavior import Behavior
-from ..style import BLUE, GREEN, GREY, VERMILION, new_figure
+from ..contrasts import next_choice_cells
+from ..style import GREY, PALETTE, new_figure
+from .outline import chance_level
 
-# The shapes are the paper's.
-MARKERS = {"q-learning": ("o", BLUE), "sarsa": ("^", VERMILION), "actor-critic": ("s", GREEN)}
-SHADES = ("#E3E6EA", "#B4BBC4")
-HALVES = ("First half", "Second half")
+# The first three are the paper's, for Q-learning, SARSA and the actor-critic.
+SHAPES = "o^sDvPX"
+SHADES, EDGE = ("#E3E6EA", "#B4BBC4"), "#4A5059"
+HALVES = {"1": "First half", "2": "Second half"}
 BAR_WIDTH = 0.4
+GROUPS_A_ROW = 5
 
 
-def accuracy_figure(behavior: Behavior) -> Figure:
-    """Figure 2. The models are those with the paper's α and γ."""
-    figure = new_figure(5.6, 3.1)
-    axes = figure.subplots()
+def accuracy_figure(behavior: Behavior, labels: Mapping[str, str] | None = None) -> Figure:
+    """Accuracy by state and half, with the models whose α and γ are fixed.
+
+    `labels` gives the states other names than the task's.
+    """
+    if behavior.group.empty:
+        raise TdlabError(f"The task {behavior.task.name} has no correct option, so no accuracy.")
+    people = behavior.group.set_index(["choice", "half"]).rename(columns={"accuracy": "observed"})
     models = behavior.model_accuracy[behavior.model_accuracy.fit == "fixed"]
-    predicted = {model: own.accuracy for model, own in models.groupby("model", sort=False)}
-    groups = ("Start pair", "After the\npositive cue", "After the\nnegative cue")
-    _draw(axes, groups, HALVES, behavior.group.accuracy, behavior.group.se, predicted)
-    axes.axhline(0.5, color=GREY, linewidth=0.7, linestyle=(0, (4, 3)), zorder=1.5)
-    axes.text(1.01, 0.5, "chance", color=GREY, va="center", transform=axes.get_yaxis_transform())
-    axes.set(ylim=(0, 1.04), ylabel="Correct choices")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.spines.left.set_bounds(0, 1)
+    predicted = {
+        model: own.set_index(["choice", "half"]).accuracy
+        for model, own in models.groupby("model", sort=False)
+    }
+    states = list(behavior.group.choice.unique())
+    groups = [((labels or {}).get(s, s), [(s, half) for half in HALVES]) for s in states]
+    figure = _bar_figure(groups, list(HALVES.values()), people, predicted)
+    for row, axes in enumerate(figure.axes):
+        own = states[row * GROUPS_A_ROW :][:GROUPS_A_ROW]
+        chances = [chance_level(behavior.task.states[state]) for state in own]
+        edges = np.arange(len(own) + 1) - 0.5
+        dashes = {"linewidth": 0.7, "linestyles": [(0, (4, 3))], "zorder": 1.5}
+        axes.hlines(chances, edges[:-1], edges[1:], GREY, **dashes)
+        axes.text(edges[-1] + 0.07, chances[-1], "chance", color=GREY, va="center")
+        axes.set(ylim=(0, 1.04), ylabel="Correct choices")
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.spines.left.set_bounds(0, 1)
     return figure
 
 
-def frn_figure(cells: pd.DataFrame, site: str) -> Figure:
-    """Figure 5, from `ModelFits.cells`."""
-    order = [(cell, half) for cell in ("unexpected", "expected", "cue") for half in "12"]
-    groups = ("Unexpected\nloss − win", "Expected\nloss − win", "Negative −\npositive cue")
-    return _voltage_figure(cells, order, groups, HALVES, f"FRN at {site} (µV)")
+def frn_figure(cells: pd.DataFrame, labels: Mapping[str, str], site: str) -> Figure:
+    """The contrasts that `labels` names, by half, from `ModelFits.cells`."""
+    groups = [(label, [(name, half) for half in HALVES]) for name, label in labels.items()]
+    return _voltage_figure(cells, groups, list(HALVES.values()), f"FRN at {site} (µV)")
 
 
-def next_choice_figure(cells: pd.DataFrame, site: str) -> Figure:
-    """Figure 6, from `ModelFits.cells`."""
-    cues, choices = ("positive", "negative"), ("correct", "wrong")
-    order = [(f"{cue}_cue_before_{choice}", "all") for cue in cues for choice in choices]
-    groups = [f"{cue.capitalize()} cue" for cue in cues]
-    sides = [f"Before a {choice} choice" for choice in choices]
-    return _voltage_figure(cells, order, groups, sides, f"Cue-locked voltage at {site} (µV)")
+def next_choice_figure(
+    cells: pd.DataFrame, task: Task, labels: Mapping[str, str], site: str
+) -> Figure:
+    """Each cue's condition by the choice that followed, from `ModelFits.cells`."""
+    split: dict[str, list[tuple[str, str]]] = {}
+    for cell, (condition, _) in next_choice_cells(task).items():
+        split.setdefault(labels[condition], []).append((cell, "all"))
+    sides = [f"Before a {choice} choice" for choice in ("correct", "wrong")]
+    return _voltage_figure(cells, list(split.items()), sides, f"Cue-locked voltage at {site} (µV)")
+
+
+def model_markers(models: Iterable[str]) -> dict[str, tuple[str, str]]:
+    """A shape and a colour for each. The paper's models keep theirs in any company."""
+    given = list(models)
+    places = [*MODEL_NAMES, *(model for model in given if model not in MODEL_NAMES)]
+    looks = dict(zip(places, cycle(zip(SHAPES, PALETTE, strict=True))))
+    return {model: looks[model] for model in given}
+
+
+# Each group's label, and the cells of its two bars.
+_Groups = Sequence[tuple[str, Sequence[tuple[str, str]]]]
 
 
 def _voltage_figure(
-    cells: pd.DataFrame,
-    order: Sequence[tuple[str, str]],
-    groups: Sequence[str],
-    sides: Sequence[str],
-    label: str,
+    cells: pd.DataFrame, groups: _Groups, sides: Sequence[str], label: str
 ) -> Figure:
-    figure = new_figure(5.6, 3.1)
-    axes = figure.subplots()
-    tables = {
-        model: own.set_index(["cell", "half"]).reindex(order)
-        for model, own in cells.groupby("model", sort=False)
-    }
-    people = next(iter(tables.values()))
-    predicted = {model: own.predicted for model, own in tables.items()}
-    _draw(axes, groups, sides, people.observed, people.se, predicted)
-    axes.axhline(0, color="black", linewidth=0.8)
-    axes.spines.bottom.set_visible(False)
-    axes.set(ylabel=label)
+    tables = {m: own.set_index(["cell", "half"]) for m, own in cells.groupby("model", sort=False)}
+    people = cells.drop_duplicates(["cell", "half"]).set_index(["cell", "half"])
+    figure = _bar_figure(groups, sides, people, {m: own.predicted for m, own in tables.items()})
+    for axes in figure.axes:
+        axes.axhline(0, color="black", linewidth=0.8)
+        axes.spines.bottom.set_visible(False)
+        axes.set(ylabel=label)
+    return figure
+
+
+def _bar_figure(
+    groups: _Groups, sides: Sequence[str], people: pd.DataFrame, predicted: Mapping[str, pd.Series]
+) -> Figure:
+    rows, wide = math.ceil(len(groups) / GROUPS_A_ROW), min(len(groups), GROUPS_A_ROW)
+    figure = new_figure(min(2.6 + wide, 6.9), 0.9 + 2.2 * rows)
+    for row, axes in enumerate(figure.subplots(rows, squeeze=False, sharey=True)[:, 0]):
+        _draw(axes, groups[row * GROUPS_A_ROW :][:GROUPS_A_ROW], people, predicted)
+        axes.set_xlim(-0.55, wide - 0.45)
+    bars = [
+        Patch(facecolor=shade, edgecolor=EDGE, linewidth=0.6, label=side)
+        for shade, side in zip(SHADES, sides, strict=True)
+    ]
+    handles = [*bars, *figure.axes[0].get_legend_handles_labels()[0]]
+    figure.axes[0].legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.1)
     return figure
 
 
 def _draw(
-    axes: Axes,
-    groups: Sequence[str],
-    sides: Sequence[str],
-    observed: pd.Series,
-    se: pd.Series,
-    predicted: Mapping[str, pd.Series],
+    axes: Axes, groups: _Groups, people: pd.DataFrame, predicted: Mapping[str, pd.Series]
 ) -> None:
     """Two bars for each group. The error bar and the models stand side by side, so none hides."""
+    order = [cell for _, cells in groups for cell in cells]
+    observed, se = (people[column].reindex(order) for column in ("observed", "se"))
     centres = (np.arange(len(groups))[:, None] + np.array([-0.5, 0.5]) * BAR_WIDTH).ravel()
-    places = centres + BAR_WIDTH * np.array([-0.32, -0.09, 0.12, 0.33])[:, None]
+    places = centres + BAR_WIDTH * np.linspace(-0.32, 0.33, 1 + len(predicted))[:, None]
     shades = SHADES * len(groups)
-    axes.bar(centres, observed, BAR_WIDTH, color=shades, edgecolor="#4A5059", linewidth=0.6)
+    axes.bar(centres, observed, BAR_WIDTH, color=shades, edgecolor=EDGE, linewidth=0.6)
     axes.errorbar(places[0], observed, se, fmt="none", ecolor="black", elinewidth=0.9, capsize=2)
-    markers = []
-    for at, (model, values) in zip(places[1:], predicted.items(), strict=True):
-        shape, colour = MARKERS[model]
-        markers += axes.plot(
-            at, values, shape, color=colour, ms=6, mec="white", mew=0.6, label=MODEL_NAMES[model]
-        )
-    bars = [
-        Patch(facecolor=shade, edgecolor="#4A5059", linewidth=0.6, label=side)
-        for shade, side in zip(SHADES, sides, strict=True)
-    ]
-    axes.legend(
-        handles=[*bars, *markers], loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.1
-    )
-    axes.set_xticks(range(len(groups)), groups)
-    axes.set_xlim(-0.55, len(groups) - 0.45)
+    markers = model_markers(predicted).items()
+    for at, (model, (shape, colour)) in zip(places[1:], markers, strict=True):
+        name, values = MODEL_NAMES.get(model, model), predicted[model].reindex(order)
+        axes.plot(at, values, shape, color=colour, ms=6, mec="white", mew=0.6, label=name)
+    labels = [label if "\n" in label else textwrap.fill(label, 14) for label, _ in groups]
+    axes.set_xticks(range(len(groups)), labels)
     axes.tick_params(axis="x", length=0, pad=5)

@@ -1,7 +1,8 @@
 """The one rule that turns a test into words."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,3 +70,20 @@ class Claim(NamedTuple):
         if found.size * self.sign > 0:
             return Finding("found", f"{self.statement[0].upper()}{self.statement[1:]}.", detail)
         return Finding("caution", f"Against the prediction, {self.opposite}.", detail)
+
+
+class Measure(NamedTuple):
+    """A weighted sum of each person's cells, which are named by a name and a half."""
+
+    text: str  # in which {where} stands for the site and the window
+    # Accuracy above chance by state, the FRN by contrast, or the voltage by condition.
+    table: Literal["accuracy", "frn", "voltage"]
+    weights: Mapping[tuple[str, str], float]
+    # Whether to do without the states that somebody lacks, rather than without that person.
+    skips_rare: bool = False
+
+
+class Hypothesis(NamedTuple):
+    claim: Claim
+    tested: Measure
+    beside: Sequence[Measure] = ()  # quoted with it

@@ -43,9 +43,10 @@ def behavior(
 
     from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
     from ..style import save_figure
-    from . import tables
     from .bars import accuracy_figure
     from .page import Table
+    from .paper import outline_of
+    from .sections.behavior import behavior_tables
 
     with OUTPUTS.replacing(out, [data]):
         result = analyse_behavior(
@@ -63,11 +64,7 @@ def behavior(
         print(f"Left out: {name} ({reason})")
     for note in result.notes:
         print(note)
-    for block in (
-        tables.accuracy_table(result),
-        tables.anova_table(result.anovas, "Repeated-measures ANOVAs"),
-        tables.simulation_fit_table(result),
-    ):
+    for block in behavior_tables(result, outline):
         if isinstance(block, Table):
             header, numeric = zip(*block.columns, strict=True)
             cells = plain(table(block.rows, header, labels=[*numeric, True].index(True)))

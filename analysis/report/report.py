@@ -1,37 +1,29 @@
 """The whole analysis of a study, as one page."""
 
-from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-
-from matplotlib.figure import Figure
 
 from tdlab.store.study import Sources
 from tdlab.words import counted
 
-from ..choices.fitting.figures import PEOPLE_A_PAGE, learning_curves
+from ..describe.words import shape_text
 from ..output import Outputs
-from ..parallel import progress, spread
-from ..style import save_figure
-from . import bars, sections, waves
+from . import paper
 from .findings import findings
-from .methods import methods
 from .page import Bullets, Finding, Page, Section, write_page
-from .quality import quality_section
 from .results import PARTS, Results, analyse_study
+from .sections.behavior import behavior_section, task_section
+from .sections.erps import erp_section
+from .sections.methods import methods
+from .sections.models import model_section
+from .sections.pictures import FORMATS, draw_people, draw_study
+from .sections.quality import quality_section
 
 FIGURES = (
-    "figure2_accuracy",
-    "figure3_feedback",
-    "figure4_cues",
-    "figure5_frn",
-    "figure6_next_choice",
-    "delta_regression",
-    "curves_#",
+    *("task", "accuracy", "curves_#", "erps_#", "frn", "next_choice", "delta_regression"),
+    *(figure.file for figure in paper.FIGURES),
 )
-FORMATS = ("svg", "pdf")
 OUTPUTS = Outputs(
     [
         "report.html",
@@ -39,8 +31,6 @@ OUTPUTS = Outputs(
         *(f"figures/{name}.{suffix}" for name in FIGURES for suffix in FORMATS),
     ]
 )
-# With fewer people, other processes take longer to load Matplotlib than they save.
-WORTH_SPREADING = 16
 
 
 @dataclass(frozen=True)
@@ -74,61 +64,27 @@ def write_report(
 
 
 def _write(results: Results, out: Path, jobs: int | None) -> Report:
-    figures = {
-        name: save_figure(draw(), out / "figures" / name, results.simulated, FORMATS)
-        for name, draw in progress(_drawings(results).items(), "Drawing figures")
-    }
+    outline = paper.outline_of(results.task)
+    pictures = draw_study(results, outline, out / "figures")
+    people = draw_people(results, outline, out / "figures" / "people", jobs)
     parts = [
-        sections.behavior_section(results, figures),
-        *([sections.erp_section(results.eeg, figures)] if results.eeg else []),
-        sections.model_section(results, figures),
-        quality_section(results, _draw_people(results, out / "figures" / "people", jobs)),
-        Section("Methods", methods(results)),
+        task_section(outline, pictures),
+        behavior_section(results.behavior, outline, pictures),
+        *([erp_section(results.eeg.erp, outline, pictures)] if results.eeg else []),
+        model_section(results, outline, pictures),
+        quality_section(results, outline, people),
+        Section("Methods", methods(results, outline)),
         _files(results),
     ]
-    found = findings(results)
-    title = "Temporal credit assignment"
-    page = Page(title, _subtitle(results), results.simulated, found, parts)
+    found = findings(results, outline)
+    page = Page(outline.title, _subtitle(results, outline.title), results.simulated, found, parts)
     return Report(write_page(page, out / "report.html"), found, results)
 
 
-def _drawings(results: Results) -> dict[str, Callable[[], Figure]]:
-    drawings: dict[str, Callable[[], Figure]] = {
-        "figure2_accuracy": partial(bars.accuracy_figure, results.behavior),
-    }
-    everyone = range(len(results.fit.people))
-    for page, first in enumerate(everyone[::PEOPLE_A_PAGE], 1):
-        some = everyone[first : first + PEOPLE_A_PAGE]
-        drawings[f"curves_{page}"] = partial(learning_curves, results.fit, some)
-    if results.eeg:
-        measured, regression = results.eeg.erp, results.eeg.regression
-        cells = results.eeg.mean_voltages
-        erp = measured.settings.erp
-        drawings["figure3_feedback"] = partial(waves.feedback_figure, measured)
-        drawings["figure4_cues"] = partial(waves.cue_figure, measured)
-        drawings["figure5_frn"] = partial(bars.frn_figure, cells, erp.sites[0])
-        if (cells.fit == "next choice").any():
-            drawings["figure6_next_choice"] = partial(bars.next_choice_figure, cells, erp.sites[0])
-        if len(regression.slopes):
-            drawings["delta_regression"] = partial(waves.regression_figure, regression, erp)
-    return drawings
-
-
-def _draw_people(results: Results, folder: Path, jobs: int | None) -> dict[str, Path]:
-    if not results.eeg:
-        return {}
-    measured = results.eeg.erp
-    people = [(measured.evokeds[name], quality) for name, quality in measured.quality.items()]
-    erp, simulated = measured.settings.erp, results.simulated
-    draw = partial(waves.save_person_figure, erp=erp, folder=folder.resolve(), simulated=simulated)
-    jobs = jobs if len(people) >= WORTH_SPREADING else 1
-    files = spread(draw, people, label="Drawing each person", jobs=jobs)
-    return dict(zip(measured.quality, files, strict=True))
-
-
-def _subtitle(results: Results) -> str:
+def _subtitle(results: Results, title: str) -> str:
+    task = results.task
     parts = [
-        "The letter task of Walsh and Anderson",
+        shape_text(task) if title == task.title else task.title,
         counted(len(results.sessions), "participant"),
         counted(len(results.behavior.trials), "trial"),
         f"EEG of {len(results.eeg.erp.quality)}" if results.eeg else "no EEG",

@@ -1,6 +1,8 @@
-"""Time courses: the paper's Figures 3 and 4, the δ regression, and one person's ERPs."""
+"""Time courses: the contrasts' ERPs, the δ regression, and one person's ERPs."""
 
-from collections.abc import Iterable, Sequence
+import math
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,112 +16,106 @@ from numpy.typing import NDArray
 from tdlab.store.participants import participant_id
 from tdlab.words import MODEL_NAMES, span_ms
 
-from ..contrasts import CONTRASTS
-from ..eeg.clean.quality import Quality
-from ..eeg.erp.result import ErpResult
-from ..eeg.join.regression import ALPHA, EVENTS, Regression
-from ..eeg.settings import Erp
-from ..style import BLUE, GREY, VERMILION, new_figure, save_figure
-from .bars import MARKERS
+from ...eeg.clean.quality import Quality
+from ...eeg.erp.result import ErpResult
+from ...eeg.join.regression import ALPHA, Regression
+from ...eeg.settings import Erp
+from ...style import BLUE, GREY, VERMILION, new_figure, save_figure
+from ..bars import model_markers
+from ..outline import Waves
 from .scalp import draw_map, on_the_scalp
 
-FEEDBACK = ("Loss", "Win", "Loss − win")
-CUES = ("Negative cue", "Positive cue", "Negative − positive")
+COLOURS = (VERMILION, BLUE, "black")
+A_ROW = 3
+# Each contrast's worse and better condition.
+Contrasts = Mapping[str, tuple[str, str]]
 
 
-def feedback_figure(result: ErpResult) -> Figure:
-    """Figure 3."""
-    rows = [("Unexpected outcomes", "unexpected", "all"), ("Expected outcomes", "expected", "all")]
-    return _waves_and_maps(result, rows, FEEDBACK, "feedback")
-
-
-def cue_figure(result: ErpResult) -> Figure:
-    """Figure 4."""
-    rows = [("First half of blocks", "cue", "1"), ("Second half of blocks", "cue", "2")]
-    return _waves_and_maps(result, rows, CUES, "cue")
-
-
-def regression_figure(regression: Regression, erp: Erp) -> Figure:
+def regression_figure(regression: Regression, events: Sequence[str], erp: Erp) -> Figure:
     """Each model's slope over time, above bars for its significant clusters."""
-    figure = new_figure(6.9, 2.9)
+    events = [event for event in events if (regression.slopes.event == event).any()]
+    columns = min(len(events), 2)
+    rows = math.ceil(len(events) / columns)
+    figure = new_figure(6.9 if columns > 1 else 4.4, 0.3 + 2.6 * rows)
     clusters = regression.clusters[regression.clusters.p_corrected < ALPHA]
-    lines = {}
-    for axes, event in zip(figure.subplots(1, 2), EVENTS, strict=True):
-        _time_axes(axes, erp, f"After the {event}", f"Time from the {event} (ms)")
+    lines, markers = {}, model_markers(regression.slopes.model.unique())
+    widths = np.linspace(2.1, 0.8, len(markers))
+    for place, event in enumerate(events, 1):
+        axes, called = figure.add_subplot(rows, columns, place), event.replace("_", " ")
+        _time_axes(axes, erp, f"After the {called}", f"Time from the {called} (ms)")
         axes.set_ylabel(f"µV at {erp.sites[0]} for a unit of δ")
         slopes = regression.slopes[regression.slopes.event == event]
         for row, (model, own) in enumerate(slopes.groupby("model", sort=False)):
-            colour, ms = MARKERS[model][1], own.time * 1000
+            colour, ms = markers[model][1], own.time * 1000
             axes.fill_between(
                 ms, own.slope - own.se, own.slope + own.se, color=colour, alpha=0.13, linewidth=0
             )
             # The models often coincide, so each line is thinner than the one beneath it.
-            (line,) = axes.plot(ms, own.slope, color=colour, linewidth=2.1 - 0.65 * row)
-            lines[MODEL_NAMES[model]] = line
+            (line,) = axes.plot(ms, own.slope, color=colour, linewidth=widths[row])
+            lines[MODEL_NAMES.get(model, model)] = line
             found = clusters[(clusters.model == model) & (clusters.event == event)]
             for span in found[["start", "end"]].to_numpy(float) * 1000:
-                height = [0.09 - 0.03 * row] * 2
+                height = [0.03 * (len(markers) - row)] * 2
                 axes.plot(span, height, color=colour, lw=2.5, transform=axes.get_xaxis_transform())
         low, high = axes.get_ylim()
-        axes.set_ylim(low - 0.12 * (high - low), high)
+        axes.set_ylim(low - 0.04 * len(markers) * (high - low), high)
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=3)
     return figure
 
 
-def person_figure(evokeds: dict[str, Any], quality: Quality, erp: Erp) -> Figure:
-    """The three contrasts of one person, and the components that were removed."""
+def person_figure(evokeds: dict[str, Any], quality: Quality, contrasts: Contrasts, sides: Sequence[str], erp: Erp) -> Figure:
+    """The contrasts of one person, and the components that were removed."""
     components = [
         (component.kind, pattern)
         for component in quality.components
         if (pattern := on_the_scalp(quality.channels, np.array(component.pattern)))
     ]
     # Laid out by hand, which takes a third of the time, for what may be hundreds of people.
-    figure = new_figure(6.9, 2.1)
+    rows, columns = math.ceil(len(contrasts) / A_ROW), min(len(contrasts), A_ROW)
+    height = 0.3 + 1.8 * rows
+    figure = new_figure(6.9, height)
     figure.set_layout_engine("none")
-    width = (0.92 - 0.125 * len(components)) / 3
+    width = min((0.92 - 0.125 * len(components)) / columns, 0.45)
     first = None
-    for column, contrast in enumerate(CONTRASTS):
-        axes = figure.add_axes((0.07 + column * width, 0.28, width - 0.025, 0.6), sharey=first)
+    for place, (contrast, pair) in enumerate(contrasts.items()):
+        row, column = divmod(place, A_ROW)
+        left, bottom = 0.07 + column * width, 1 - (1.51 + 1.8 * row) / height
+        axes = figure.add_axes((left, bottom, width - 0.025, 1.26 / height), sharey=first)
         first = first or axes
-        _time_axes(axes, erp, contrast.capitalize(), "")
+        _time_axes(axes, erp, textwrap.fill(contrast.replace("_", " ").capitalize(), 20), "")
         axes.xaxis.set_major_locator(MaxNLocator(4, prune="lower"))
         axes.tick_params(labelleft=column == 0, labelsize=8)
-        _draw_waves(axes, _pairs([evokeds], contrast, "all", erp), erp)
-    assert first is not None
-    first.set_ylabel(f"{erp.sites[0]} (µV)")
-    figure.legend(
-        [_key(colour) for colour in (VERMILION, BLUE, "black")],
-        ["Loss, or negative cue", "Win, or positive cue", "Difference"],
-        loc="lower left",
-        bbox_to_anchor=(0.05, 0),
-        ncols=3,
-    )
+        axes.set_ylabel(f"{erp.sites[0]} (µV)" if column == 0 else "")
+        _draw_waves(axes, _pairs([evokeds], pair, "all", erp), erp)
+    keys = [_key(colour) for colour in COLOURS]
+    figure.legend(keys, [*sides, "Difference"], loc="lower left", bbox_to_anchor=(0.05, 0), ncols=3)
     for column, (kind, pattern) in enumerate(components):
-        axes = figure.add_axes((0.07 + 3 * width + 0.125 * column, 0.36, 0.12, 0.44))
+        left = 0.07 + columns * width + 0.125 * column
+        axes = figure.add_axes((left, 1 - 1.34 / height, 0.12, 0.92 / height))
         draw_map(axes, pattern, max(map(abs, pattern.values())))
         axes.set_title(f"Removed:\n{kind}", size=8)
     return figure
 
 
 def save_person_figure(
-    person: tuple[dict[str, Any], Quality], erp: Erp, folder: Path, simulated: bool
+    person: tuple[dict[str, Any], Quality], contrasts: Contrasts, sides: Sequence[str], erp: Erp, folder: Path, simulated: bool
 ) -> Path:
     evokeds, quality = person
     stem = folder / f"sub-{participant_id(quality.participant)}"
-    return save_figure(person_figure(evokeds, quality, erp), stem, simulated, ("svg",))
+    return save_figure(person_figure(evokeds, quality, contrasts, sides, erp), stem, simulated, ("svg",))
 
 
-def _waves_and_maps(
-    result: ErpResult, rows: Sequence[tuple[str, str, str]], labels: Sequence[str], event: str
-) -> Figure:
-    erp, figure = result.settings.erp, new_figure(6.9, 4.5)
-    grid = figure.add_gridspec(2, 2, width_ratios=(2.3, 1))
+def waves_figure(result: ErpResult, waves: Waves) -> Figure:
+    """Both conditions and their difference, beside its scalp map, as in Figures 3 and 4."""
+    erp, rows, labels = result.settings.erp, waves.rows, waves.legend
+    figure = new_figure(6.9, 0.7 + 1.9 * len(rows))
+    grid = figure.add_gridspec(len(rows), 2, width_ratios=(2.3, 1))
     first, maps = None, {}
     for row, (title, contrast, half) in enumerate(rows):
         axes = figure.add_subplot(grid[row, 0], sharey=first)
         first = first or axes
-        pairs = _pairs(result.evokeds.values(), contrast, half, erp)
-        time = f"Time from the {event} (ms)" if row else ""
+        pairs = _pairs(result.evokeds.values(), result.task.contrasts[contrast], half, erp)
+        time = f"Time from the {waves.event} (ms)" if row == len(rows) - 1 else ""
         _time_axes(axes, erp, f"{title} (n = {len(pairs)})", time)
         axes.set_ylabel(f"Voltage at {erp.sites[0]} (µV)")
         _draw_waves(axes, pairs, erp)
@@ -127,7 +123,7 @@ def _waves_and_maps(
             wave = result.difference_wave(contrast, half)
             if values := on_the_scalp(wave.ch_names, wave.data[:, erp.in_window].mean(1) * 1e6):
                 maps[row] = values
-    keys = [_key(colour) for colour in (VERMILION, BLUE, "black")]
+    keys = [_key(colour) for colour in COLOURS]
     figure.legend(keys, labels, loc="outside lower center", ncols=3)
     if maps:
         limit = max(abs(value) for values in maps.values() for value in values.values())
@@ -141,10 +137,10 @@ def _waves_and_maps(
 
 
 def _pairs(
-    people: Iterable[dict[str, Any]], contrast: str, half: str, erp: Erp
+    people: Iterable[dict[str, Any]], pair: tuple[str, str], half: str, erp: Erp
 ) -> NDArray[np.float64]:
     """People × (worse, better) × times at the first site, in µV, for those who have both."""
-    names = [f"{condition}/{half}" for condition in CONTRASTS[contrast]]
+    names = [f"{condition}/{half}" for condition in pair]
     waves = [
         [own[name].data[own[name].ch_names.index(erp.sites[0])] for name in names]
         for own in people

@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,22 +13,25 @@ from tdlab.settings import load_settings
 from tdlab.store.session import Session
 from tdlab.store.study import Sources
 
-from ..choices.behavior import OUTPUTS as BEHAVIOR_OUTPUTS
-from ..choices.behavior import Behavior, analyse_behavior
-from ..choices.fitting import fit
-from ..choices.fitting.result import OUTPUTS as FIT_OUTPUTS
-from ..choices.fitting.result import Fit
-from ..eeg.erp import OUTPUTS as ERP_OUTPUTS
-from ..eeg.erp import erp
-from ..eeg.erp.cache import forget_all_but
-from ..eeg.erp.result import ErpResult
-from ..eeg.join import join_models
-from ..eeg.join.model_fits import ModelFits
-from ..eeg.join.regression import Regression
-from ..eeg.read import is_recorded
-from ..eeg.settings import ErpSettings, with_own_ids
-from ..parallel import spread
-from ..study import open_group
+from tdlab.task.design import task_of
+from tdlab.task.task import Task
+
+from ...choices.behavior import OUTPUTS as BEHAVIOR_OUTPUTS
+from ...choices.behavior import Behavior, analyse_behavior
+from ...choices.fitting import fit
+from ...choices.fitting.result import OUTPUTS as FIT_OUTPUTS
+from ...choices.fitting.result import Fit
+from ...eeg.erp import OUTPUTS as ERP_OUTPUTS
+from ...eeg.erp import erp
+from ...eeg.erp.cache import forget_all_but
+from ...eeg.erp.result import ErpResult
+from ...eeg.join import join_models
+from ...eeg.join.model_fits import ModelFits
+from ...eeg.join.regression import Regression
+from ...eeg.read import is_recorded
+from ...eeg.settings import ErpSettings, with_own_ids
+from ...parallel import spread
+from ...study import open_group, task_of_group
 from .checks import SessionCheck, check_session
 
 #: What each folder beside the page holds.
@@ -70,6 +73,15 @@ class Results:
     # Why there is no `eeg`, although there are recordings.
     eeg_failure: str
 
+    @cached_property
+    def task(self) -> Task:
+        return task_of_group(self.sessions)
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        """Each session's, with its own settings."""
+        return [task_of(session) for session in self.sessions]
+
     @property
     def notes(self) -> list[str]:
         return [_without_folders(note, self.sessions) for note in self.behavior.notes]
@@ -89,7 +101,7 @@ def analyse_study(
 ) -> Results:
     settings = load_settings(ErpSettings, config)
     study = open_group(data, mixed_probabilities)
-    sessions, excluded = study.sessions, study.left_out
+    sessions, excluded = study.sessions, study.beside_sessions()
     behavior = analyse_behavior(sessions, mixed_probabilities=mixed_probabilities, jobs=jobs)
     behavior.write(out / "behavior")
     fitted = fit(behavior.trials, jobs=jobs)

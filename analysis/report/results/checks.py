@@ -6,12 +6,13 @@ from typing import Any
 
 from tdlab.rig.faults import faults_in
 from tdlab.store.session import Launch, Session
+from tdlab.task.design import Design
 from tdlab.task.trials import fold
 
-from ..eeg.align import align_what_fits
-from ..eeg.audit import Audit, audit_session
-from ..eeg.read import is_recorded
-from ..eeg.settings import ErpSettings
+from ...eeg.align import align_what_fits
+from ...eeg.audit import Audit, audit_session
+from ...eeg.read import is_recorded
+from ...eeg.settings import ErpSettings
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,21 @@ def check_session(
         events = alignment.events
     else:
         events = session.events()
-    trials = fold(events)
-    complete = [trial.events for trial in trials if trial.status == "complete"]
-    task, played_in = session.info.settings["task"], {trial.launch for trial in trials}
+    design = Design.of(session)
+    trials = fold(design, events)
+    complete = [trial.events for trial in trials if trial.is_complete]
+    played_in = {trial.launch for trial in trials}
     return SessionCheck(
-        planned=task["blocks"] * task["trials_per_block"],
+        planned=design.task.settings.task.trials,
         complete=len(complete),
         missed=len(trials) - len(complete),
         dropped_frames=sum(trial.dropped_frames for trial in trials),
         unlocked=sum(block > 0 for block, _ in faults_in(events).unlocked),
         cue_seconds=[
-            events["second_pair"].time - events["cue"].time
+            events[stage.shown].time - events[stage.cue].time
             for events in complete
-            if events["second_pair"].is_measured
+            for stage in design.task.stages[1:]
+            if stage.shown in events and events[stage.shown].is_measured
         ],
         launches=[launch for launch in session.info.launches if launch.number in played_in],
         audit=audit,

@@ -4,24 +4,22 @@ from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from tdlab.store.session import Session
 from tdlab.words import counted, listed, people
 
-from ..choices.parameters import ALPHA, GAMMA
-from .results import Results
+from ...choices.parameters import ALPHA, GAMMA
+from ..outline import Outline
+from ..results import Eeg, Results
 
 LIBRARIES = {"tdlab": "tdlab", "mne": "MNE-Python", "numpy": "NumPy", "scipy": "SciPy"}
 
 
-def methods(results: Results) -> list[str]:
+def methods(results: Results, outline: Outline) -> list[str]:
     """Paragraphs of plain text."""
-    paragraphs = [_participants(results), *_tasks(results.sessions), _models(results)]
+    paragraphs = [_participants(results), *_tasks(results, outline), _models(results)]
     if results.eeg:
         erp = results.eeg.erp.settings.erp
         paragraphs.append(
-            f"{results.eeg.erp.methods()} The simulations' δ differences were fitted to the six "
-            f"mean FRNs at {erp.sites[0]} by a slope through zero, and their cue errors to the "
-            "four cue-locked means by a slope and an intercept. Single-trial voltage at "
+            f"{results.eeg.erp.methods()} {_voltage_fits(results.eeg)}Single-trial voltage at "
             f"{erp.sites[0]} was regressed at each time point on the δ of each person's fitted "
             "models, beside the outcome, its probability and the trial's number. Slopes were "
             f"tested across people by a cluster test with up to {erp.permutations:,} sign flips."
@@ -63,40 +61,14 @@ def _participants(results: Results) -> str:
     return text
 
 
-def _tasks(sessions: list[Session]) -> list[str]:
+def _tasks(results: Results, outline: Outline) -> list[str]:
     """A paragraph for each way that the task was set."""
     groups = defaultdict(list)
-    for session in sessions:
-        groups[_task(session)].append(session.info.participant)
+    for session, task in zip(results.sessions, results.tasks, strict=True):
+        groups[outline.procedure(task)].append(session.info.participant)
     if len(groups) == 1:
         return list(groups)
     return [f"For {listed(names, most=len(names))}: {text}" for text, names in groups.items()]
-
-
-def _task(session: Session) -> str:
-    settings = session.info.settings
-    task, timing, odds = settings["task"], settings["timing"], settings["probabilities"]
-    practice = task["practice_trials"]
-    shortest, longest = timing["fixation"]
-    fixation = f"{shortest:g}–{longest:g}" if shortest < longest else f"{shortest:g}"
-    deadline = timing["deadline"]
-    return (
-        f"The task was that of Walsh and Anderson, in {counted(task['blocks'], 'block')} of "
-        f"{counted(task['trials_per_block'], 'trial')}"
-        f"{' after ' + counted(practice, 'practice trial') if practice else ''}. On each trial a "
-        f"choice between two letters led to a cue ({timing['cue']:g} s), and a second choice to "
-        f"feedback ({timing['feedback']:g} s). The correct start letter led to the positive cue "
-        f"with probability {odds['positive_cue']:g}, and the wrong one always to the negative cue. "
-        f"The correct second letter won with probability {odds['win_after_positive']:g} after the "
-        f"positive cue and {odds['win_after_negative']:g} after the negative cue; the wrong one "
-        f"never won. A fixation of {fixation} s came before the start pair, the cue and the "
-        "feedback. "
-        + (
-            f"Choices had a deadline of {deadline:g} s, and missed trials were not analysed."
-            if deadline
-            else "Choices were self-paced."
-        )
-    )
 
 
 def _models(results: Results) -> str:
@@ -109,6 +81,22 @@ def _models(results: Results) -> str:
         "person's choices by maximum likelihood, with α, γ and t free, and compared by BIC across "
         "people."
     )
+
+
+def _voltage_fits(eeg: Eeg) -> str:
+    counts = eeg.fits.cells.drop_duplicates(["fit", "cell", "half"]).fit.value_counts()
+    if "frn" not in counts:
+        return ""
+    text = (
+        f"The simulations' δ differences were fitted to the {counts['frn']} mean FRNs at "
+        f"{eeg.erp.settings.erp.sites[0]} by a slope through zero"
+    )
+    if "next choice" in counts:
+        text += (
+            f", and their cue errors to the {counts['next choice']} cue-locked means by a slope "
+            "and an intercept"
+        )
+    return f"{text}. "
 
 
 def _either(values: Iterable[str]) -> str:

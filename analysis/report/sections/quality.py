@@ -8,22 +8,24 @@ import pandas as pd
 
 from tdlab.words import counted, number_text
 
-from ..eeg.audit import Audit
-from ..eeg.clean.quality import Quality
-from .checks import SessionCheck
-from .page import Block, Bullets, Facts, Notice, Picture, Section, Table
-from .results import Results
+from ...eeg.audit import Audit
+from ...eeg.clean.quality import Quality
+from ...eeg.erp.result import ErpResult
+from ..outline import Outline
+from ..results.checks import SessionCheck
+from ..page import Block, Bullets, Facts, Notice, Picture, Section, Table
+from ..results import Results
 from .tables import parameter_table
 
 
-def quality_section(results: Results, pictures: Mapping[str, Path]) -> Section:
+def quality_section(results: Results, outline: Outline, pictures: Mapping[str, Path]) -> Section:
     left_out = _left_out(results)
     blocks: list[Block] = [
         Table(left_out, "Who is left out") if len(left_out) else "Nobody is left out."
     ]
     blocks.append(_overview(results))
     blocks += [
-        _page(results, name, left_out[left_out.Participant == name], pictures.get(name))
+        _page(results, outline, name, left_out[left_out.Participant == name], pictures.get(name))
         for name in results.checks
     ]
     return Section("Data quality", blocks)
@@ -42,11 +44,14 @@ def _left_out(results: Results) -> pd.DataFrame:
 
 
 def _overview(results: Results) -> Table:
-    accuracy = results.behavior.trials.groupby("participant")[["start_correct", "second_correct"]]
-    correct = 100 * accuracy.mean().mean(axis=1)
+    columns = [stage.column("correct") for stage in results.task.stages]
+    judged = results.behavior.trials.set_index("participant")[columns].astype(float).stack()
+    correct = 100 * judged.groupby("participant").mean().dropna()
     rows = []
     for name, check in results.checks.items():
-        row = {"Participant": name, "Trials": check.complete, "Correct (%)": correct.get(name)}
+        row = {"Participant": name, "Trials": check.complete}
+        if len(correct):
+            row["Correct (%)"] = correct.get(name)
         row["Dropped frames"] = check.dropped_frames
         if results.eeg or results.eeg_failure:
             row["Audit"] = _audit_verdict(check.audit)
@@ -58,7 +63,7 @@ def _overview(results: Results) -> Table:
     return Table(pd.DataFrame(rows), "Overview", "Each person's page follows.")
 
 
-def _page(results: Results, name: str, left_out: pd.DataFrame, picture: Path | None) -> Section:
+def _page(results: Results, outline: Outline, name: str, left_out: pd.DataFrame, picture: Path | None) -> Section:
     check = results.checks[name]
     blocks: list[Block] = [
         Notice(f"Left out of {part}: {why}") for _, part, why in left_out.to_numpy()
@@ -81,7 +86,7 @@ def _page(results: Results, name: str, left_out: pd.DataFrame, picture: Path | N
         caption = "ERPs over whole blocks, by milliseconds from the onset, and removed components."
         blocks.append(Picture(picture, caption))
     if results.eeg and quality:
-        blocks.append(_own_frn(results.eeg.erp.frn, name, results.eeg.erp.settings.erp.sites[0]))
+        blocks.append(_own_frn(results.eeg.erp, name, outline.sides))
     if check.audit and check.audit.files:
         blocks.append(_recordings(check.audit))
     if len(fits := results.fit.fits[results.fit.fits.participant == name]):
@@ -96,7 +101,7 @@ def _audit_verdict(audit: Audit | None) -> str:
 
 def _timing(check: SessionCheck) -> dict[str, str]:
     facts = {"Trials": f"{check.complete} complete of {check.planned}, {check.missed} missed"}
-    if not check.cue_seconds:
+    if not check.launches:
         return facts
     cues = [1000 * seconds for seconds in check.cue_seconds]
     refreshes = [
@@ -107,15 +112,17 @@ def _timing(check: SessionCheck) -> dict[str, str]:
         f"{1000 * lag['lag']:.1f} ms" if (lag := check.lag_of(launch)) else "not measured"
         for launch in check.launches
     ]
-    return facts | {
+    facts |= {
         "Launches": str(len(check.launches)),
         "Refresh": "; ".join(dict.fromkeys(refreshes))
         + f", but not in {counted(check.unlocked, 'trial')}" * bool(check.unlocked),
         "Display lag": "; ".join(dict.fromkeys(lags)),
         "Dropped frames": str(check.dropped_frames),
-        "Cue duration": f"{median(cues):.1f} ms ({min(cues):.1f} to {max(cues):.1f})",
-        "Keyboard": "; ".join(dict.fromkeys(launch.keyboard for launch in check.launches)),
     }
+    if cues:
+        facts["Cue duration"] = f"{median(cues):.1f} ms ({min(cues):.1f} to {max(cues):.1f})"
+    keyboards = dict.fromkeys(launch.keyboard for launch in check.launches)
+    return facts | {"Keyboard": "; ".join(keyboards)}
 
 
 def _cleaning(quality: Quality) -> dict[str, str]:
@@ -133,11 +140,11 @@ def _cleaning(quality: Quality) -> dict[str, str]:
     }
 
 
-def _own_frn(frn: pd.DataFrame, name: str, site: str) -> Table:
+def _own_frn(result: ErpResult, name: str, sides: tuple[str, str]) -> Table:
+    frn, site = result.frn, result.settings.erp.sites[0]
     own = frn[(frn.participant == name) & (frn.site == site) & (frn.half == "all")]
     headings = {"contrast": "Contrast", "microvolts": "µV", "se": "SE"}
-    headings |= {"negative_trials": "Losses or negative cues kept"}
-    headings |= {"positive_trials": "Wins or positive cues kept"}
+    headings |= {"negative_trials": f"{sides[0]} kept", "positive_trials": f"{sides[1]} kept"}
     return Table(own[list(headings)].rename(columns=headings), f"The FRN at {site}")
 
 

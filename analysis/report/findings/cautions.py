@@ -1,0 +1,70 @@
+"""What a reader must know before trusting the findings."""
+
+from tdlab.store.participants import counting_order
+from tdlab.words import listed, people
+
+from ..outline import Outline
+from ..page import Finding
+from ..results import Results
+
+FEW_PEOPLE = 10
+
+
+def cautions(results: Results, outline: Outline) -> list[Finding]:
+    found, checks, behavior = [], results.checks, results.behavior
+
+    def caution(names: list[str], headline: str, detail: str) -> None:
+        if in_order := sorted(names, key=counting_order):
+            found.append(Finding("caution", f"{headline}: {listed(in_order)}.", detail))
+
+    if results.eeg_failure:
+        headline = "There are recordings, but the EEG could not be analysed."
+        found.append(Finding("caution", headline, results.eeg_failure))
+    elif not results.eeg:
+        found.append(Finding("note", "No session has a recording: this is a behavioural report."))
+    if behavior.accuracy.empty:
+        found.append(Finding("note", "No option is better than another, so no accuracy is tested."))
+    see = "The section on data quality gives the reasons."
+    caution(list(results.excluded), "Left out of every analysis", see)
+    caution(list(behavior.left_out), "Left out of the mean accuracy", see)
+    if results.eeg:
+        caution(list(results.eeg.erp.left_out), "Left out of the EEG analysis", see)
+        failed = [name for name, c in checks.items() if c.audit and not c.audit.passed]
+        caution(
+            [name for name in failed if name in results.eeg.erp.quality],
+            "The recording does not fully match the journal",
+            "Only trials that could be placed were analysed. Each person's page has the audit.",
+        )
+        caution(
+            [
+                name
+                for name, quality in results.eeg.erp.quality.items()
+                if not quality.simulated and not all(run.vsync for run in checks[name].launches)
+            ],
+            "Onsets were not locked to the screen's refresh",
+            "Their markers may be off by a frame or more, which blurs and shifts the ERPs.",
+        )
+    fits = results.fit.fits
+    caution(
+        list(fits.participant[~fits.compared].unique()),
+        "Left out of the comparison of models by choices",
+        see,
+    )
+    for note in results.notes:
+        headline, stop, remedy = note.partition(". To ")
+        found.append(Finding("caution", headline + stop[:1], stop[2:] + remedy))
+    if len({task.settings.task.trials_per_block for task in results.tasks}) > 1:
+        headline = "The sessions differ in block length, and are pooled."
+        found.append(Finding("caution", headline, "The methods say how they differ."))
+    if results.eeg and (confound := next(filter(None, map(outline.confound, results.tasks)), None)):
+        found.insert(0, confound)
+    count = len(results.sessions) - len(behavior.left_out)
+    count = min(count, len(results.eeg.erp.quality)) if results.eeg else count
+    if count < (outline.published_people or FEW_PEOPLE):
+        detail = "An effect that is not found may still be there: see the intervals."
+        if count == 1:
+            detail += " Tests over one person's trials say nothing about other people."
+        against = f" to the paper's {outline.published_people}" * bool(outline.published_people)
+        headline = f"With only {people(count)}{against}, the tests are weak."
+        found.append(Finding("note", headline, detail))
+    return found

@@ -1,0 +1,219 @@
+"""What a task's page shows and tests, and in which words. It all follows from the task."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tdlab.task.states import State
+from tdlab.task.task import Task
+from tdlab.words import counted, listed
+
+from ..contrasts import contrasts_by_event, next_choice_cells
+from ..describe.words import condition_text, outcome_text
+from ..likelihoods import shared_chance
+from .claims import Claim, Hypothesis, Measure
+from .page import Finding
+
+HALF_TITLES = {"all": "Whole blocks", "1": "First half of blocks", "2": "Second half of blocks"}
+ROWS_A_FIGURE = 4
+
+LEARNING = Claim(+1, "accuracy rose in the course of a block", "accuracy fell during a block")
+NEXT_CHOICE = Claim(
+    -1,
+    "the response to a cue was more negative before a wrong choice",
+    "the response to a cue was more negative before a correct choice",
+)
+
+
+class FigureName(NamedTuple):
+    file: str
+    label: str = ""  # before its caption
+
+
+class Waves(NamedTuple):
+    """A figure of ERPs, with a row for each title, contrast and half."""
+
+    name: FigureName
+    subject: str
+    event: str
+    rows: Sequence[tuple[str, str, str]]
+    legend: tuple[str, str, str]  # the worse condition, the better one, and their difference
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    task_figure: FigureName
+    accuracy_figure: FigureName
+    frn_figure: FigureName
+    next_choice_figure: FigureName
+    waves: Sequence[Waves]
+    # What tables and figures call each state, contrast and condition.
+    states: Mapping[str, str]
+    contrasts: Mapping[str, str]
+    conditions: Mapping[str, str]
+    sides: tuple[str, str]  # of all contrasts at once: the worse conditions, and the better ones
+    about_contrasts: str
+    hypotheses: Sequence[Hypothesis]
+    # Of one person's task, as their settings had it: a paragraph of the methods, and a caution if
+    # its probabilities let the P300 into a contrast.
+    procedure: Callable[[Task], str]
+    confound: Callable[[Task], Finding | None]
+    # A published study to compare with: its size, and sentences on what its fits found.
+    published_people: int | None = None
+    published_noise: str = ""
+    published_slope: str = ""
+
+
+def general_outline(task: Task) -> Outline:
+    conditions = {name: _plain(name) for name in task.conditions}
+    defined = (
+        f"“{contrast}” is the {condition_text(task.conditions[worse])}, minus the "
+        f"{condition_text(task.conditions[better])}."
+        for contrast, (worse, better) in task.contrasts.items()
+    )
+    return Outline(
+        title=task.title,
+        task_figure=FigureName("task"),
+        accuracy_figure=FigureName("accuracy"),
+        frn_figure=FigureName("frn"),
+        next_choice_figure=FigureName("next_choice"),
+        waves=list(_waves(task)),
+        states={name: name for name in task.states},
+        contrasts={name: _plain(name) for name in task.contrasts},
+        conditions=conditions,
+        sides=_sides(task, list(task.contrasts)),
+        about_contrasts=f"Each contrast is a worse outcome minus a better one. {' '.join(defined)}",
+        hypotheses=[*_about_choices(task), *_about_voltages(task)],
+        procedure=_procedure,
+        confound=_confound,
+    )
+
+
+def chance_level(state: State) -> float:
+    """The accuracy of guessing there."""
+    return sum(bool(option.correct) for option in state.options.values()) / len(state.options)
+
+
+def learning(states: Sequence[str], skips_rare: bool) -> Hypothesis:
+    weights = {(s, half): sign / len(states) for s in states for half, sign in (("1", -1), ("2", 1))}
+    gain = Measure("Second half minus first half", "accuracy", weights, skips_rare)
+    return Hypothesis(LEARNING, gain)
+
+
+def next_choice(task: Task) -> Hypothesis:
+    cells = next_choice_cells(task)
+    weights = {
+        (name, "all"): (2 if choice == "wrong" else -2) / len(cells)
+        for name, (_, choice) in cells.items()
+    }
+    before = Measure("Before a wrong minus before a correct choice", "voltage", weights)
+    return Hypothesis(NEXT_CHOICE, before)
+
+
+def length_text(task: Task) -> str:
+    length, practice = task.settings.task, task.settings.task.practice_trials
+    return (
+        f"{counted(length.blocks, 'block')} of {counted(length.trials_per_block, 'trial')}"
+        f"{' after ' + counted(practice, 'practice trial') if practice else ''}"
+    )
+
+
+def pace_text(task: Task, after_fixation: str) -> str:
+    (shortest, longest), deadline = task.settings.timing.fixation, task.settings.timing.deadline
+    fixation = f"{shortest:g}–{longest:g}" if shortest < longest else f"{shortest:g}"
+    return f"A fixation of {fixation} s came before {after_fixation}. " + (
+        f"Choices had a deadline of {deadline:g} s, and missed trials were not analysed."
+        if deadline
+        else "Choices were self-paced."
+    )
+
+
+def _plain(name: str) -> str:
+    return name.replace("_", " ").capitalize()
+
+
+def _sides(task: Task, contrasts: Sequence[str]) -> tuple[str, str]:
+    worse, better = (
+        dict.fromkeys(task.conditions[task.contrasts[name][side]].label for name in contrasts)
+        for side in (0, 1)
+    )
+    first, second = (" or ".join(labels).capitalize() for labels in (worse, better))
+    # A legend has no room for more, and must tell its two lines apart.
+    if max(len(first), len(second)) > 28 or worse.keys() & better.keys():
+        return "Worse outcomes", "Better outcomes"
+    return first, second
+
+
+def _waves(task: Task) -> Iterator[Waves]:
+    """The contrasts of one event share a figure. A lone one has the room to show its halves."""
+    groups = [
+        (event, contrasts[first : first + ROWS_A_FIGURE])
+        for event, contrasts in contrasts_by_event(task).items()
+        for first in range(0, len(contrasts), ROWS_A_FIGURE)
+    ]
+    for number, (event, contrasts) in enumerate(groups, 1):
+        rows = [(_plain(name), name, "all") for name in contrasts]
+        if len(contrasts) == 1:
+            rows = [(title, contrasts[0], half) for half, title in HALF_TITLES.items()]
+        called = event.replace("_", " ").replace(" - ", " or ")
+        subject = f"the {called}, for {listed(f'“{name}”' for name in contrasts)},"
+        legend = (*_sides(task, contrasts), "Difference")
+        yield Waves(FigureName(f"erps_{number}"), subject, called, rows, legend)
+
+
+def _about_choices(task: Task) -> Iterator[Hypothesis]:
+    if judged := [name for name, state in task.states.items() if chance_level(state)]:
+        yield learning(judged, skips_rare=True)
+    if (start := task.start.name) in judged:
+        claim = Claim(
+            +1,
+            f"choices in “{start}” came to be correct more often than by chance",
+            f"choices in “{start}” came to be correct less often than by chance",
+        )
+        text = f"Accuracy in the second half, minus chance ({chance_level(task.start):.0%})"
+        yield Hypothesis(claim, Measure(text, "accuracy", {(start, "2"): 1}))
+
+
+def _about_voltages(task: Task) -> Iterator[Hypothesis]:
+    for contrast, pair in task.contrasts.items():
+        worse, better = (name.replace("_", " ") for name in pair)
+        claim = Claim(
+            -1,
+            f"the contrast “{contrast}” showed a feedback-related negativity (FRN)",
+            f"“{worse}” evoked a more positive voltage than “{better}”",
+        )
+        texts = {"all": f"{_plain(worse)} minus {better} {{where}}"}
+        texts |= {"1": "In the first half", "2": "In the second half"}
+        whole, *halves = (Measure(text, "frn", {(contrast, h): 1}) for h, text in texts.items())
+        yield Hypothesis(claim, whole, halves)
+    if next_choice_cells(task):
+        yield next_choice(task)
+
+
+def _procedure(task: Task) -> str:
+    timing, has_cues = task.settings.timing, len(task.stages) > 1
+    states = (
+        f"In the state “{state.name}”, "
+        + "; ".join(f"“{name}” {outcome_text(option)}" for name, option in state.options.items())
+        + "."
+        for state in task.states.values()
+    )
+    return (
+        f"The task had {length_text(task)}. Each trial began in the state “{task.start.name}”, "
+        f"and ended with feedback of a win or a loss ({timing.feedback:g} s). "
+        + f"A cue ({timing.cue:g} s) announced each further state. " * has_cues
+        + f"{' '.join(states)} "
+        + pace_text(task, f"the first options{', each cue' * has_cues} and the feedback")
+    )
+
+
+def _confound(task: Task) -> Finding | None:
+    if not (unmatched := [f"“{c}”" for c in task.contrasts if shared_chance(task, c) is None]):
+        return None
+    return Finding(
+        "caution",
+        f"The events compared in {listed(unmatched)} are not always equally likely.",
+        "So the response to rarity (the P300) does not cancel, and can pass for an FRN or hide "
+        "one. The task's file can define contrasts of equally likely events.",
+    )

@@ -1,0 +1,63 @@
+"""The sections on the task and on behaviour."""
+
+from collections.abc import Mapping
+
+from ...choices.behavior import Behavior
+from ..outline import Outline
+from ..page import Block, Notice, Section, Table
+from .pictures import Pictures
+from .tables import HALVES, SIGNS, anova_table, bars_caption, headed
+
+
+def task_section(outline: Outline, pictures: Pictures) -> Section:
+    caption = "The task's states, its transitions and the chances of a win."
+    return Section("The task", [pictures.of(outline.task_figure, caption)])
+
+
+def behavior_section(behavior: Behavior, outline: Outline, pictures: Pictures) -> Section:
+    blocks: list[Block] = [*behavior_tables(behavior, outline)]
+    if outline.accuracy_figure in pictures:
+        caption = (
+            f"Accuracy by choice and block half. {bars_caption(behavior.people)} Markers: the mean "
+            f"of {behavior.runs} simulations of each model, with the paper's "
+            f"{_fixed(behavior)} and the best noise."
+        )
+        blocks.insert(0, pictures.of(outline.accuracy_figure, caption))
+    return Section("Behaviour", blocks)
+
+
+def behavior_tables(behavior: Behavior, outline: Outline) -> list[Table | Notice]:
+    if behavior.group.empty:
+        return [Notice("No option of this task is better than another, so there is no accuracy.")]
+    return [
+        _accuracy_table(behavior, outline.states),
+        anova_table(behavior.anovas, "Repeated-measures ANOVAs of behaviour"),
+        _simulation_fit_table(behavior, outline.published_noise),
+    ]
+
+
+def _fixed(behavior: Behavior) -> str:
+    return "α and γ" if behavior.task.stages[1:] else "α"
+
+
+def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
+    rts = behavior.accuracy.groupby(["choice", "half"], sort=False).rt.mean().to_numpy()
+    cells = behavior.group.assign(rt=(1000 * rts).round())
+    cells = cells.assign(choice=cells.choice.map(states), half=cells.half.map(HALVES))
+    cells[["accuracy", "se"]] *= 100
+    headings = {"choice": "Choice", "half": "Half", "accuracy": "Correct (%)", "se": "SE"}
+    headings |= {"rt": "Correct RT (ms)", "people": "People"}
+    return headed(cells, headings, "Accuracy and response time")
+
+
+def _simulation_fit_table(behavior: Behavior, published: str) -> Table:
+    fits = behavior.fits.sort_values("fit", kind="stable")
+    parameters = {name: sign for name, sign in SIGNS.items() if name in fits}
+    headings = {"model": "Model", "fit": _fixed(behavior), **parameters, "mse": "MSE", "r2": "r²"}
+    if fits.at_bound.any():
+        headings["at_bound"] = "At a bound"
+    note = (
+        f"{len(behavior.group)} means can seldom pin down {len(parameters)} parameters: where all "
+        f"are free, quite different values may fit as well. {published}"
+    )
+    return headed(fits, headings, "The paper's fit to mean accuracy", note.strip())

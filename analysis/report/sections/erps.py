@@ -1,0 +1,62 @@
+"""The section on event-related potentials."""
+
+import numpy as np
+
+from tdlab.words import number_text, span_ms
+
+from ...eeg.erp.result import ErpResult
+from ..outline import Outline
+from ..page import Block, Notice, Section, Table
+from ..waves.scalp import on_the_scalp
+from .pictures import Pictures
+from .tables import HALVES, anova_table, headed, without
+
+
+def erp_section(result: ErpResult, outline: Outline, pictures: Pictures) -> Section:
+    erp, count = result.settings.erp, len(result.quality)
+    drawn = (
+        f"at {erp.sites[0]}. Positive is up"
+        f"{'; the band is ± 1 SE of the difference' if count > 1 else ''}. "
+    )
+    if any(on_the_scalp(q.channels, np.zeros(len(q.channels))) for q in result.quality.values()):
+        drawn += f"Maps show the difference over the shaded {span_ms(*erp.window)}."
+    return Section(
+        "Event-related potentials",
+        [
+            outline.about_contrasts,
+            *(pictures.of(one.name, f"ERPs to {one.subject} {drawn}") for one in outline.waves),
+            _frn_table(result),
+            anova_table(result.anovas, "Repeated-measures ANOVAs of voltage"),
+            _t_test_table(result),
+        ],
+    )
+
+
+def _frn_table(result: ErpResult) -> Table:
+    cells = result.frn.groupby(["contrast", "half", "site"], sort=False).agg(
+        mean=("microvolts", "mean"),
+        se=("microvolts", "sem"),
+        own=("se", "mean"),
+        people=("microvolts", "count"),
+    )
+    errors = cells.se.where(cells.people > 1, cells.own)
+    text = cells["mean"].map(number_text) + " ± " + errors.map(number_text)
+    wide = text.where(cells.people > 0).unstack("site", sort=False).reset_index()
+    wide = wide.assign(contrast=wide.contrast.str.capitalize(), half=wide.half.map(HALVES))
+    headings = {"contrast": "Contrast", "half": "Trials"}
+    headings |= {site: site for site in result.settings.erp.sites}
+    caption = f"The FRN in µV, {span_ms(*result.settings.erp.window)}: mean ± SE"
+    return headed(wide, headings, caption)
+
+
+def _t_test_table(result: ErpResult) -> Block:
+    tests = result.t_tests[result.t_tests.n > 1]
+    if tests.empty:
+        return Notice("t-tests of the FRN: none, as they need two people or more.")
+    tests = tests.assign(test=tests.test.str.replace(" - ", " − "))
+    headings = {"test": "Test", "difference": "µV", "low": "95% from", "high": "to", "t": "t"}
+    headings |= {"df": "df", "p": "p", "dz": "dz"}
+    note = "Not corrected for the number of tests." + without(tests.test, tests.without)
+    return headed(tests, headings, f"t-tests at {result.settings.erp.sites[0]}", note)
+
+

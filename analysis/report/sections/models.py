@@ -1,0 +1,112 @@
+"""The section on the models: what the choices, the mean voltages and single trials say."""
+
+from tdlab.words import MODEL_NAMES, spelled
+
+from ...choices.fitting.result import Fit
+from ...eeg.join.model_fits import ModelFits
+from ...eeg.join.regression import ALPHA, Regression
+from ..outline import Outline
+from ..page import Block, Section, Table
+from ..results import Eeg, Results
+from .pictures import REGRESSION, Pictures
+from .tables import bars_caption, headed
+
+
+def model_section(results: Results, outline: Outline, pictures: Pictures) -> Section:
+    choices: list[Block] = [spelled(results.fit.verdict), _comparison_table(results.fit)]
+    caption = "Each person's accuracy over the trials of a block, and that of the fitted models."
+    if curves := [pictures.of(name, caption) for name in pictures if "curves" in name.file]:
+        choices.append(Section("Learning curves", curves, folded=True, summary="of each person"))
+    blocks: list[Block] = [Section("What the choices say", choices)]
+    if results.eeg:
+        if outline.frn_figure in pictures:
+            blocks.append(_mean_voltages(results.eeg, outline, pictures))
+        blocks.append(_single_trials(results.eeg, pictures))
+    return Section("Models", blocks)
+
+
+def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
+    counts, next_choice = eeg.fits.cells.groupby("fit").people.max(), outline.next_choice_figure
+    frn = (
+        f"The FRN by contrast and block half. {bars_caption(counts['frn'])} Markers: each model's "
+        "difference in δ, times the fitted slope."
+    )
+    blocks: list[Block] = [pictures.of(outline.frn_figure, frn)]
+    if next_choice in pictures:
+        before = (
+            "Cue-locked voltage by the choice that followed. "
+            f"{bars_caption(counts['next choice'])} Markers: each model's cue error, with the "
+            "fitted slope and intercept."
+        )
+        blocks.append(pictures.of(next_choice, before))
+    elif (eeg.fits.summary.fit == "next choice").any():
+        blocks.append(
+            f"{next_choice.label or 'The voltage by the next choice'} cannot be drawn: nobody has "
+            "clean trials of each cue before both a correct and a wrong choice."
+        )
+    return Section("What the mean voltages say", [*blocks, _voltage_fit_table(eeg.fits, outline)])
+
+
+def _single_trials(eeg: Eeg, pictures: Pictures) -> Section:
+    blocks: list[Block] = [spelled(eeg.regression.verdict)]
+    if REGRESSION in pictures:
+        caption = (
+            "Beyond the paper: single-trial voltage regressed on each model's δ, with the outcome "
+            "and its probability held constant (± 1 SE). An FRN that follows δ gives a positive "
+            "slope in the shaded window. Bars below mark significant clusters, if any."
+        )
+        blocks.append(pictures.of(REGRESSION, caption))
+    return Section(
+        "What single trials say", [*blocks, *_regression_tables(eeg.regression)]
+    )
+
+
+def _comparison_table(fit: Fit) -> Table:
+    table = fit.comparison
+    table = table.assign(
+        aic=table.aic - table.aic.min(),
+        bic=table.bic - table.bic.min(),
+        held_out=table.held_out.max() - table.held_out,
+    )
+    headings = {"model": "Model", "aic": "ΔAIC", "bic": "ΔBIC", "held_out": "Held-out loss"}
+    headings |= {"best_for": "Best for", "protected_exceedance": "PXP", "ruled_out": "Ruled out"}
+    note = (
+        "Sums over people, as distances from the best model; the held-out loss is in nats, for "
+        "each block under a fit to the others. Best for: how many people, by BIC. PXP: protected "
+        "exceedance probability."
+    )
+    return headed(table, headings, "The models, fitted to each person's choices", note)
+
+
+def _voltage_fit_table(fits: ModelFits, outline: Outline) -> Table:
+    kinds = {
+        kind: f"{text} ({figure.label})" if figure.label else text
+        for kind, text, figure in (
+            ("frn", "FRN", outline.frn_figure),
+            ("next choice", "Cue voltage", outline.next_choice_figure),
+        )
+    }
+    summary = fits.summary.assign(fit=fits.summary.fit.map(kinds))
+    headings = {"fit": "Fitted to", "model": "Model", "slope": "Slope (µV)"}
+    headings |= {"intercept": "Intercept (µV)", "mse": "MSE", "r2": "r²"}
+    note = f"{outline.published_slope} These fits describe; they are no test.".strip()
+    return headed(summary, headings, "The paper's fits of δ to mean voltage", note)
+
+
+def _regression_tables(regression: Regression) -> list[Block]:
+    tables: list[Block] = []
+    found = regression.clusters[regression.clusters.p_corrected < ALPHA]
+    if len(found):
+        found = found.assign(start=(1000 * found.start).round(), end=(1000 * found.end).round())
+        headings = {"event": "After the", "model": "Model", "start": "From (ms)", "end": "To (ms)"}
+        headings |= {"mass": "Mass", "p_corrected": "p (corrected)"}
+        note = "A cluster shows that there is an effect, not exactly when it starts or ends."
+        tables.append(headed(found, headings, "Significant clusters", note))
+    if (pairs := regression.comparison).p.notna().any():
+        headings = {"model": "Model", "rival": "Against", "gain": "Gain (nats a person)"}
+        headings |= {"t": "t", "p": "p", "p_corrected": "p (Holm)"}
+        pairs = pairs.assign(rival=pairs.rival.replace(MODEL_NAMES))
+        tables.append(headed(pairs, headings, "Which model's δ predicts the FRN better?"))
+    return tables
+
+

@@ -1,0 +1,58 @@
+"""What several sections' tables and captions share."""
+
+import pandas as pd
+
+from tdlab.words import MODEL_NAMES, number_text, people
+
+from ..page import Notice, Table
+
+DECIMALS = {"F": 2, "t": 2, "ε": 2, "α": 3, "γ": 2, "Partial η²": 2, "ΔAIC": 1, "ΔBIC": 1}
+HALVES = {"1": "first half", "2": "second half", "all": "whole blocks"}
+SIGNS = {"alpha": "α", "gamma": "γ", "noise": "Noise t"}
+
+
+def anova_table(anovas: pd.DataFrame, caption: str) -> Table | Notice:
+    if anovas.empty:
+        return Notice(f"{caption}: none, as they need two people or more with trials in each cell.")
+    names = anovas.analysis.replace({"rt": "RT"}).map(lambda name: name[0].upper() + name[1:])
+    rows = anovas.assign(
+        analysis=names.mask(names.duplicated(), ""),
+        df=anovas.df1.astype(str) + ", " + anovas.df2.astype(str),
+    )
+    headings = {"analysis": "Analysis", "effect": "Effect", "df": "df", "F": "F", "p": "p"}
+    headings |= {"epsilon": "ε", "p_corrected": "p (GG)", "partial_eta2": "Partial η²"}
+    note = "GG: with the Greenhouse-Geisser correction ε." + without(names, anovas.without)
+    return headed(rows, headings, caption, note)
+
+
+def parameter_table(fits: pd.DataFrame) -> Table:
+    """One person's rows of `Fit.fits`."""
+    headings = {"model": "Model"}
+    for name in (column.removesuffix("_se") for column in fits if column.endswith("_se")):
+        values, errors = (fits[c].map(lambda v: number_text(v, 3)) for c in (name, f"{name}_se"))
+        text = values + " ± " + errors.mask(fits[f"{name}_se"] > 1e3, "∞")
+        fits = fits.assign(**{name: text.where(fits[name].notna())})
+        headings[name] = SIGNS.get(name, name.capitalize())
+    headings |= {"log_likelihood": "Log-likelihood", "flags": "Flags"}
+    return headed(fits, headings, "Fits to the choices: estimate ± SE")
+
+
+def headed(frame: pd.DataFrame, headings: dict[str, str], caption: str, note: str = "") -> Table:
+    if "model" in frame:
+        frame = frame.assign(model=frame.model.replace(MODEL_NAMES))
+    return Table(frame[list(headings)].rename(columns=headings), caption, note, DECIMALS)
+
+
+def without(analyses: pd.Series, names: pd.Series) -> str:
+    lacking = {analysis: who for analysis, who in zip(analyses, names, strict=True) if who}
+    return "".join(
+        f" “{analysis}” is without {who}, for an empty cell." for analysis, who in lacking.items()
+    )
+
+
+def bars_caption(count: int) -> str:
+    if count == 1:
+        return "Bars: one person's mean ± 1 SE over trials."
+    return f"Bars: the mean of up to {people(count)} ± 1 SE."
+
+
