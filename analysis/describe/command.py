@@ -1,10 +1,10 @@
 """`tdlab tasks`."""
 
 import io
+from itertools import count
 from pathlib import Path
 
 from tdlab.errors import TdlabError
-from tdlab.files import unused_name
 from tdlab.rig.markers.codes import SESSION_CODES
 from tdlab.task.codes import PRACTICE
 from tdlab.task.file import shipped_tasks
@@ -100,11 +100,12 @@ def _picture_file(task: Task, out: Path | None) -> Path:
     file = out or Path(f"{task.name}.png")
     if file.suffix.lower() not in SUFFIXES:
         raise TdlabError(f"--out {file}: a picture's name ends in {', '.join(SUFFIXES)}.")
-    if not file.exists() or _is_drawing_of(task, file):
+    if _is_free(task, file):
         return file
     if out:
         raise TdlabError(f"{out} exists, and is no drawing of this task. Choose another --out.")
-    return unused_name(file, task.name.replace("{", "{{").replace("}", "}}") + "-{}.png")
+    numbered = (Path(f"{task.name}-{number}.png") for number in count(1))
+    return next(file for file in numbered if _is_free(task, file))
 
 
 def _signature(task: Task) -> str:
@@ -112,7 +113,9 @@ def _signature(task: Task) -> str:
     return f"tdlab tasks {task.name.encode(errors='replace').hex()}."
 
 
-def _is_drawing_of(task: Task, file: Path) -> bool:
+def _is_free(task: Task, file: Path) -> bool:
+    if not file.exists():
+        return True
     is_small = file.is_file() and file.stat().st_size < MAX_DRAWING_BYTES
     return is_small and _signature(task).encode() in file.read_bytes()
 

@@ -58,7 +58,10 @@ def behavior(
             jobs=jobs,
         )
         result.write(out)
-        save_figure(accuracy_figure(result), out / FIGURE, result.simulated, FORMATS)
+        outline = outline_of(result.task)
+        if len(result.group):
+            figure, name = accuracy_figure(result, outline.states), outline.accuracy_figure.file
+            save_figure(figure, out / name, result.simulated, FORMATS)
     print(f"{people(result.people)}{f' ({SIMULATED})' if result.simulated else ''}")
     for name, reason in result.left_out.items():
         print(f"Left out: {name} ({reason})")

@@ -63,6 +63,10 @@ def write_report(
         return _write(results, out, jobs)
 
 
+# `import tdlab` gives it under the name of its command.
+report = write_report
+
+
 def _write(results: Results, out: Path, jobs: int | None) -> Report:
     outline = paper.outline_of(results.task)
     pictures = draw_study(results, outline, out / "figures")

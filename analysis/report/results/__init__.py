@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +65,8 @@ class Eeg(NamedTuple):
 @dataclass(frozen=True)
 class Results:
     sessions: list[Session]
+    task: Task
+    tasks: list[Task]  # each session's, with its own settings
     excluded: dict[str, str]  # from everything, each with the reason
     checks: dict[str, SessionCheck]
     behavior: Behavior
@@ -72,15 +74,6 @@ class Results:
     eeg: Eeg | None
     # Why there is no `eeg`, although there are recordings.
     eeg_failure: str
-
-    @cached_property
-    def task(self) -> Task:
-        return task_of_group(self.sessions)
-
-    @cached_property
-    def tasks(self) -> list[Task]:
-        """Each session's, with its own settings."""
-        return [task_of(session) for session in self.sessions]
 
     @property
     def notes(self) -> list[str]:
@@ -130,7 +123,9 @@ def analyse_study(
     check = partial(check_session, settings=settings, measured=set(eeg.erp.quality if eeg else ()))
     checks = spread(check, sessions, label="Auditing", jobs=jobs if recorded else 1)
     named = {s.info.participant: found for s, found in zip(sessions, checks, strict=True)}
-    return Results(sessions, _shortened(excluded, sessions), named, behavior, fitted, eeg, failure)
+    task, tasks = task_of_group(sessions), list(map(task_of, sessions))
+    excluded = _shortened(excluded, sessions)
+    return Results(sessions, task, tasks, excluded, named, behavior, fitted, eeg, failure)
 
 
 def _shortened(reasons: dict[str, str], sessions: list[Session]) -> dict[str, str]:

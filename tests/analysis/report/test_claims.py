@@ -8,6 +8,7 @@ from tdlab.analysis.choices.behavior import analyse_behavior
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.analysis.report.claims import Claim, effect
 from tdlab.analysis.report.findings import behavior_findings
+from tdlab.analysis.report.paper import outline_of
 
 RISE = Claim(+1, "it rose", "it fell")
 
@@ -59,7 +60,7 @@ def test_learning_is_found_in_learners_only(people):
     def verdicts(change=lambda trials: trials, **parameters):
         trials = simulate_runs("q-learning", parameters, runs=people, blocks=2).frame()
         result = analyse_behavior(change(trials), runs=5, free=False)
-        return [finding.verdict for finding in behavior_findings(result)]
+        return [finding.verdict for finding in behavior_findings(result, outline_of(result.task))]
 
     assert verdicts() == ["found", "found"]
     assert verdicts(alpha=0) == ["not found", "not found"]

@@ -18,14 +18,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tdlab.analysis.eeg.align import align
-from tdlab.analysis.report.export import HED_VERSION, export_bids
+from tdlab.analysis.report.export import export_bids
+from tdlab.analysis.report.export.sidecars import HED_VERSION
 from tdlab.analysis.report.report import write_report
 from tdlab.errors import TdlabError
 from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.participants import exclude
 from tdlab.store.session import open_session
+from tdlab.task.trials import read_trials
 from tests.analysis.report.studies import small_study
+from tests.people import task_file
 
 LAG_SAMPLES = 3
 # Applied a second time, it would swap the two back.
@@ -89,18 +92,43 @@ def test_the_official_validator_finds_no_error_but_would_find_one(study, tmp_pat
     assert validator_errors(tmp_path / "plain", tmp_path / "deno") != []
 
 
-def test_hedtools_finds_no_error_and_every_event_has_tags(study):
-    bids = study[1]
+def check_tags(bids, task, runs):
     schema = load_schema(str(resources.files("hed") / f"schema/schema_data/HED{HED_VERSION}.xml"))
-    sidecar = Sidecar(str(bids / "task-letters_events.json"))
+    sidecar = Sidecar(str(bids / f"task-{task}_events.json"))
     issues = sidecar.validate(schema)
     files = list(bids.rglob("*_events.tsv"))
-    assert len(files) == 3
+    assert len(files) == runs
     for file in files:
         table = TabularInput(str(file), sidecar)
         issues += table.validate(schema)
         assert all("Label/" in tags for tags in table.series_a)
     assert [issue for issue in issues if issue["severity"] == ErrorSeverity.ERROR] == []
+
+
+def test_hedtools_finds_no_error_and_every_event_has_tags(study):
+    check_tags(study[1], "letters", runs=3)
+
+
+@pytest.mark.parametrize("name", ["one-stage", "uneven"])
+def test_another_task_is_exported_validly_and_reads_back_whole(tmp_path, name):
+    task = task_file(tmp_path, name)
+    # A state in which no option is correct, and a name that is not ASCII.
+    text = task.read_text().replace("0.9", "0.1").replace(".landing", '."étage"')
+    task.write_text(text.replace("landing", '"étage"'), encoding="utf-8")
+    data, bids = small_study(tmp_path, 1, trials=30, eeg=True, task=task), tmp_path / "bids"
+    export_bids(data, bids, jobs=1)
+    label = name.replace("-", "")
+    assert validator_errors(bids, tmp_path / "deno") == []
+    check_tags(bids, label, runs=1)
+    source, exported = (open_session(root / "sub-01") for root in (data, bids))
+    assert read_trials(exported) == read_trials(source)
+    assert align(exported).onsets == align(source).onsets
+    for kind, own in (("beh", []), ("events", ["onset", "duration", "response_time"])):
+        (file,) = bids.rglob(f"sub-01_task-{label}_*{kind}.tsv")
+        table = pd.read_csv(file, sep="\t", dtype=str).drop(columns=own)
+        described = json.loads((bids / f"task-{label}_{kind}.json").read_text())
+        for column, cells in table.items():
+            assert set(cells.dropna()) <= set(described[column].get("Levels", cells)), column
 
 
 def test_other_software_reads_the_same_voltages_at_the_same_onsets(study):
@@ -187,6 +215,8 @@ def test_a_failed_export_leaves_nothing(study, tmp_path):
     [
         ("eeg.json", '"TdlabSession": "', '"TdlabSession": "x', "another person"),
         ("eeg.json", "{", "", "not valid JSON"),
+        ("eeg.json", "{", '{"TdlabLosses": 3,', "a list of sentences"),
+        ("eeg.json", "{", '{"TdlabOnsetDoubt": NaN,', "a number of seconds"),
         pytest.param("eeg.json", "{", "{" + " " * 10**6, "past the limit", id="huge"),
         ("channels.tsv", "Cz\t", "Other\t", "lacks FCz, Cz"),
         ("channels.tsv", "Fp1\tEEG", "Fp1\tEEG.", "row 2, column type"),

@@ -9,16 +9,20 @@ from matplotlib.container import BarContainer
 
 from tdlab.analysis.report import bars, commands, waves
 from tdlab.analysis.report.findings import erp_findings, findings
+from tdlab.analysis.report.paper import outline_of
 from tdlab.analysis.report.report import write_report
-from tdlab.analysis.report.scalp import draw_map, on_the_scalp
+from tdlab.analysis.report.waves.scalp import draw_map, on_the_scalp
 from tdlab.analysis.style import new_figure
 from tdlab.errors import TdlabError
 from tdlab.store.participants import exclude
+from tdlab.task.task import load_task
 from tdlab.words import p_text
 from tests.analysis.report.studies import small_study
 from tests.analysis.report.test_page import Parsed
+from tests.people import task_with
 
 REASON = "<script>alert('asleep')</script> & $x$"
+PAPER = outline_of(load_task("letters"))
 
 
 @pytest.fixture(scope="module")
@@ -44,15 +48,16 @@ def headlines(found, verdict):
 
 def test_the_page_holds_the_papers_figures_each_marked_simulated(report):
     page = Parsed(report.path)
-    assert all(f"Figure {number}." in page.text for number in range(2, 7))
-    drawings = [
+    assert all(f"Figure {number}." in page.text for number in range(1, 7))
+    task, *drawings = [
         base64.b64decode(address.partition(",")[2]).decode()
         for address in page.addresses
         if address.startswith("data:image")
     ]
+    assert "0.5 to positive" in task
     assert len(drawings) == 7 + 4
     assert all("SIMULATED DATA" in drawing and "<image" not in drawing for drawing in drawings)
-    assert len(list(report.path.parent.glob("figures/*.pdf"))) == 7
+    assert len(list(report.path.parent.glob("figures/*.pdf"))) == 1 + 7
     assert not re.search(r"\bnan\b|\bNone\b", page.text)
 
 
@@ -79,7 +84,7 @@ def test_the_findings_quote_the_tests_of_the_tables(report):
     result = report.results.eeg.erp
     tests = result.t_tests.set_index("test").p
     names = ("unexpected FRN", "unexpected - expected FRN", "cue FRN, half 2")
-    for finding, name in zip(erp_findings(result), names, strict=False):
+    for finding, name in zip(erp_findings(result, PAPER), names, strict=False):
         assert re.search(r"p [=<] [.\d]+\d", finding.detail)[0] == p_text(tests[name])
 
 
@@ -88,29 +93,27 @@ def test_an_frn_is_found_only_if_it_is_there_and_negative(report):
     microvolts = result.frn.microvolts
     means = result.frn.groupby(["contrast", "half", "site"]).microvolts.transform("mean")
     verdicts = [
-        erp_findings(replace(result, frn=result.frn.assign(microvolts=values)))[0].verdict
+        erp_findings(replace(result, frn=result.frn.assign(microvolts=values)), PAPER)[0].verdict
         for values in (microvolts, microvolts - means, -microvolts, np.nan)
     ]
     assert verdicts == ["found", "not found", "caution", "cannot tell"]
 
 
 def test_probabilities_that_unmatch_the_contrasts_bring_a_caution(report):
-    results = report.results
-    (design,) = results.behavior.designs
-    odds = design.probabilities.model_copy(update={"win_after_negative": 0.4})
-    behavior = replace(results.behavior, designs={design._replace(probabilities=odds): 6})
     assert "not the paper's" not in headlines(report.findings, "caution")
-    assert "not the paper's" in headlines(findings(replace(results, behavior=behavior)), "caution")
+    for odds in ({"win_after_negative": 0.4}, {"win_after_negative": 0.8, "win_after_positive": 0.2}):
+        results = replace(report.results, tasks=[task_with(probabilities=odds)])
+        assert "not the paper's" in headlines(findings(results, PAPER), "caution")
 
 
 def test_the_figures_draw_the_numbers_of_the_tables(report):
     result, fits, _ = report.results.eeg
     frn = result.frn[result.frn.site == "Fz"].groupby(["contrast", "half"]).microvolts.mean()
-    (axes,) = bars.frn_figure(fits.cells, "Fz").axes
+    (axes,) = bars.frn_figure(fits.cells, PAPER.contrasts, "Fz").axes
     drawn = next(c for c in axes.containers if isinstance(c, BarContainer)).datavalues
     order = [(contrast, half) for contrast in ("unexpected", "expected", "cue") for half in "12"]
     np.testing.assert_allclose(drawn, frn[order])
-    difference = waves.feedback_figure(result).axes[0].lines[-1].get_ydata()
+    difference = waves.waves_figure(result, PAPER.waves[0]).axes[0].lines[-1].get_ydata()
     in_window = difference[result.settings.erp.in_window].mean()
     assert in_window == pytest.approx(frn["unexpected", "all"], abs=0.01)
 
@@ -139,7 +142,8 @@ def test_without_eeg_the_report_is_behavioural_and_keeps_no_older_figure(report,
     shutil.copytree(report.path.parent / "erp", tmp_path / "erp")
     plain = write_report(study / "sub-06", tmp_path, jobs=1)
     assert "behavioural report" in headlines(plain.findings, "note")
-    assert {file.stem for file in tmp_path.rglob("*.svg")} == {"figure2_accuracy", "curves_1"}
+    kept = {file.stem for file in tmp_path.rglob("*.svg")}
+    assert kept == {"figure1_task", "figure2_accuracy", "curves_1"}
     assert [file for file in (tmp_path / "erp").rglob("*") if file.is_file()] == []
 
 
