@@ -113,7 +113,9 @@ def _bar_figure(
         for shade, side in zip(SHADES, sides, strict=True)
     ]
     handles = [*bars, *figure.axes[0].get_legend_handles_labels()[0]]
-    figure.axes[0].legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.1)
+    figure.axes[0].legend(
+        handles=handles, loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.1
+    )
     return figure
 
 

@@ -41,7 +41,7 @@ def behavior(
     from tdlab.terminal import plain, table
     from tdlab.words import people
 
-    from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
+    from ..choices.behavior import FORMATS, OUTPUTS, analyse_behavior
     from ..style import save_figure
     from .bars import accuracy_figure
     from .page import Table

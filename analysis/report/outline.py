@@ -96,7 +96,9 @@ def chance_level(state: State) -> float:
 
 
 def learning(states: Sequence[str], skips_rare: bool) -> Hypothesis:
-    weights = {(s, half): sign / len(states) for s in states for half, sign in (("1", -1), ("2", 1))}
+    weights = {
+        (s, half): sign / len(states) for s in states for half, sign in (("1", -1), ("2", 1))
+    }
     gain = Measure("Second half minus first half", "accuracy", weights, skips_rare)
     return Hypothesis(LEARNING, gain)
 

@@ -45,7 +45,9 @@ def behavior_findings(behavior: Behavior, outline: Outline) -> list[Finding]:
 def erp_findings(result: ErpResult, outline: Outline) -> list[Finding]:
     erp = result.settings.erp
     names = {"microvolts": "value", "contrast": "cell", "condition": "cell"}
-    frn, cells = (t[t.site == erp.sites[0]].rename(columns=names) for t in (result.frn, result.cells))
+    frn, cells = (
+        t[t.site == erp.sites[0]].rename(columns=names) for t in (result.frn, result.cells)
+    )
     frn = frn.assign(trials=np.minimum(frn.negative_trials, frn.positive_trials))
     where = f"at {erp.sites[0]}, {span_ms(*erp.window)}"
     return _judge(outline.hypotheses, {"frn": frn, "voltage": cells}, where)

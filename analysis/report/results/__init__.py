@@ -12,7 +12,6 @@ from tdlab.errors import TdlabError
 from tdlab.settings import load_settings
 from tdlab.store.session import Session
 from tdlab.store.study import Sources
-
 from tdlab.task.design import task_of
 from tdlab.task.task import Task
 

@@ -58,5 +58,3 @@ def _t_test_table(result: ErpResult) -> Block:
     headings |= {"df": "df", "p": "p", "dz": "dz"}
     note = "Not corrected for the number of tests." + without(tests.test, tests.without)
     return headed(tests, headings, f"t-tests at {result.settings.erp.sites[0]}", note)
-
-

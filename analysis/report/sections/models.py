@@ -56,9 +56,7 @@ def _single_trials(eeg: Eeg, pictures: Pictures) -> Section:
             "slope in the shaded window. Bars below mark significant clusters, if any."
         )
         blocks.append(pictures.of(REGRESSION, caption))
-    return Section(
-        "What single trials say", [*blocks, *_regression_tables(eeg.regression)]
-    )
+    return Section("What single trials say", [*blocks, *_regression_tables(eeg.regression)])
 
 
 def _comparison_table(fit: Fit) -> Table:
@@ -108,5 +106,3 @@ def _regression_tables(regression: Regression) -> list[Block]:
         pairs = pairs.assign(rival=pairs.rival.replace(MODEL_NAMES))
         tables.append(headed(pairs, headings, "Which model's δ predicts the FRN better?"))
     return tables
-
-

@@ -51,7 +51,9 @@ def _drawings(results: Results, outline: Outline) -> dict[FigureName, Callable[[
     cells, erp = results.eeg.mean_voltages, measured.settings.erp
     drawings |= {one.name: partial(waves.waves_figure, measured, one) for one in outline.waves}
     if len(frn := cells[cells.fit == "frn"]):
-        drawings[outline.frn_figure] = partial(bars.frn_figure, frn, outline.contrasts, erp.sites[0])
+        drawings[outline.frn_figure] = partial(
+            bars.frn_figure, frn, outline.contrasts, erp.sites[0]
+        )
     if len(cues := cells[cells.fit == "next choice"]):
         drawings[outline.next_choice_figure] = partial(
             bars.next_choice_figure, cues, task, outline.conditions, erp.sites[0]

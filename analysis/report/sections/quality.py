@@ -12,9 +12,9 @@ from ...eeg.audit import Audit
 from ...eeg.clean.quality import Quality
 from ...eeg.erp.result import ErpResult
 from ..outline import Outline
-from ..results.checks import SessionCheck
 from ..page import Block, Bullets, Facts, Notice, Picture, Section, Table
 from ..results import Results
+from ..results.checks import SessionCheck
 from .tables import parameter_table
 
 
@@ -63,7 +63,9 @@ def _overview(results: Results) -> Table:
     return Table(pd.DataFrame(rows), "Overview", "Each person's page follows.")
 
 
-def _page(results: Results, outline: Outline, name: str, left_out: pd.DataFrame, picture: Path | None) -> Section:
+def _page(
+    results: Results, outline: Outline, name: str, left_out: pd.DataFrame, picture: Path | None
+) -> Section:
     check = results.checks[name]
     blocks: list[Block] = [
         Notice(f"Left out of {part}: {why}") for _, part, why in left_out.to_numpy()

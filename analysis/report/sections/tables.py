@@ -54,5 +54,3 @@ def bars_caption(count: int) -> str:
     if count == 1:
         return "Bars: one person's mean ± 1 SE over trials."
     return f"Bars: the mean of up to {people(count)} ± 1 SE."
-
-

@@ -63,7 +63,9 @@ def regression_figure(regression: Regression, events: Sequence[str], erp: Erp) -
     return figure
 
 
-def person_figure(evokeds: dict[str, Any], quality: Quality, contrasts: Contrasts, sides: Sequence[str], erp: Erp) -> Figure:
+def person_figure(
+    evokeds: dict[str, Any], quality: Quality, contrasts: Contrasts, sides: Sequence[str], erp: Erp
+) -> Figure:
     """The contrasts of one person, and the components that were removed."""
     components = [
         (component.kind, pattern)
@@ -98,11 +100,18 @@ def person_figure(evokeds: dict[str, Any], quality: Quality, contrasts: Contrast
 
 
 def save_person_figure(
-    person: tuple[dict[str, Any], Quality], contrasts: Contrasts, sides: Sequence[str], erp: Erp, folder: Path, simulated: bool
+    person: tuple[dict[str, Any], Quality],
+    contrasts: Contrasts,
+    sides: Sequence[str],
+    erp: Erp,
+    folder: Path,
+    simulated: bool,
 ) -> Path:
     evokeds, quality = person
     stem = folder / f"sub-{participant_id(quality.participant)}"
-    return save_figure(person_figure(evokeds, quality, contrasts, sides, erp), stem, simulated, ("svg",))
+    return save_figure(
+        person_figure(evokeds, quality, contrasts, sides, erp), stem, simulated, ("svg",)
+    )
 
 
 def waves_figure(result: ErpResult, waves: Waves) -> Figure:

@@ -16,7 +16,8 @@ from tdlab.store.session import open_session
 from tdlab.store.study import open_study
 from tdlab.task.design import Design
 from tdlab.task.enrolment import enrol
-from tdlab.task.play.launch import Participant, play
+from tdlab.task.play.launch import play
+from tdlab.task.play.player import Participant
 from tdlab.task.trials import read_trials
 from tests.analysis.eeg.amplifiers import (
     LABELS,

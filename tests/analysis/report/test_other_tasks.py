@@ -48,7 +48,9 @@ def test_the_contrast_is_tested_and_its_unequal_chances_are_a_caution(report):
     caution, *others = report.findings
     assert "“outcome” are not always equally likely" in caution.headline
     (finding,) = (one for one in others if "“outcome”" in one.headline)
-    assert p_text(report.results.eeg.erp.t_tests.set_index("test").p["outcome FRN"]) in finding.detail
+    assert (
+        p_text(report.results.eeg.erp.t_tests.set_index("test").p["outcome FRN"]) in finding.detail
+    )
 
 
 def test_a_task_with_no_correct_option_gets_its_frn_and_no_accuracy(tmp_path):
@@ -56,7 +58,10 @@ def test_a_task_with_no_correct_option_gets_its_frn_and_no_accuracy(tmp_path):
     data = small_study(tmp_path, 1, eeg=True, frn=20, task=task)
     report = write_report(data, tmp_path / "out", jobs=1)
     page = Parsed(report.path)
-    assert (report.findings[0].verdict, "“outcome”" in report.findings[0].headline) == ("found", True)
+    assert (report.findings[0].verdict, "“outcome”" in report.findings[0].headline) == (
+        "found",
+        True,
+    )
     assert TITLE in page.text
     assert not re.search(r"\bnan\b|\bNone\b|Correct \(%\)|equally likely\.\s*So", page.text)
 

@@ -101,7 +101,10 @@ def test_an_frn_is_found_only_if_it_is_there_and_negative(report):
 
 def test_probabilities_that_unmatch_the_contrasts_bring_a_caution(report):
     assert "not the paper's" not in headlines(report.findings, "caution")
-    for odds in ({"win_after_negative": 0.4}, {"win_after_negative": 0.8, "win_after_positive": 0.2}):
+    for odds in (
+        {"win_after_negative": 0.4},
+        {"win_after_negative": 0.8, "win_after_positive": 0.2},
+    ):
         results = replace(report.results, tasks=[task_with(probabilities=odds)])
         assert "not the paper's" in headlines(findings(results, PAPER), "caution")
 
