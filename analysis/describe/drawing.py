@@ -203,5 +203,7 @@ def _draw_arrows(axes: Axes, start: float, column: _Column, place: _Place, colou
         axes.add_patch(Polygon(tip, fc=colour, lw=0))
 
 
-def _write(axes: Axes, x: float, y: float, text: str, **style: Any) -> None:
-    axes.text(x, y, text, **{"va": "center_baseline"} | style)
+def _write(
+    axes: Axes, x: float, y: float, text: str, va: str = "center_baseline", **style: Any
+) -> None:
+    axes.text(x, y, text, va=va, **style)

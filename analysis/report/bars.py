@@ -4,6 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from tdlab.errors import TdlabError
 from tdlab.task.task import Task
 from tdlab.words import MODEL_NAMES
 
@@ -34,8 +34,6 @@ def accuracy_figure(behavior: Behavior, labels: Mapping[str, str] | None = None)
 
     `labels` gives the states other names than the task's.
     """
-    if behavior.group.empty:
-        raise TdlabError(f"The task {behavior.task.name} has no correct option, so no accuracy.")
     people = behavior.group.set_index(["choice", "half"]).rename(columns={"accuracy": "observed"})
     models = behavior.model_accuracy[behavior.model_accuracy.fit == "fixed"]
     predicted = {
@@ -49,7 +47,7 @@ def accuracy_figure(behavior: Behavior, labels: Mapping[str, str] | None = None)
         own = states[row * GROUPS_A_ROW :][:GROUPS_A_ROW]
         chances = [chance_level(behavior.task.states[state]) for state in own]
         edges = np.arange(len(own) + 1) - 0.5
-        dashes = {"linewidth": 0.7, "linestyles": [(0, (4, 3))], "zorder": 1.5}
+        dashes: dict[str, Any] = {"linewidth": 0.7, "linestyles": [(0, (4, 3))], "zorder": 1.5}
         axes.hlines(chances, edges[:-1], edges[1:], GREY, **dashes)
         axes.text(edges[-1] + 0.07, chances[-1], "chance", color=GREY, va="center")
         axes.set(ylim=(0, 1.04), ylabel="Correct choices")
@@ -90,7 +88,8 @@ _Groups = Sequence[tuple[str, Sequence[tuple[str, str]]]]
 def _voltage_figure(
     cells: pd.DataFrame, groups: _Groups, sides: Sequence[str], label: str
 ) -> Figure:
-    tables = {m: own.set_index(["cell", "half"]) for m, own in cells.groupby("model", sort=False)}
+    models = cells.dropna(subset="predicted").groupby("model", sort=False)
+    tables = {model: own.set_index(["cell", "half"]) for model, own in models}
     people = cells.drop_duplicates(["cell", "half"]).set_index(["cell", "half"])
     figure = _bar_figure(groups, sides, people, {m: own.predicted for m, own in tables.items()})
     for axes in figure.axes:
@@ -126,7 +125,9 @@ def _draw(
     order = [cell for _, cells in groups for cell in cells]
     observed, se = (people[column].reindex(order) for column in ("observed", "se"))
     centres = (np.arange(len(groups))[:, None] + np.array([-0.5, 0.5]) * BAR_WIDTH).ravel()
-    places = centres + BAR_WIDTH * np.linspace(-0.32, 0.33, 1 + len(predicted))[:, None]
+    places = centres + BAR_WIDTH * np.linspace(-0.32, 0.33, 1 + len(predicted))[:, None] * bool(
+        predicted
+    )
     shades = SHADES * len(groups)
     axes.bar(centres, observed, BAR_WIDTH, color=shades, edgecolor=EDGE, linewidth=0.6)
     axes.errorbar(places[0], observed, se, fmt="none", ecolor="black", elinewidth=0.9, capsize=2)

@@ -13,13 +13,14 @@ def behavior(
     /,
     *,
     out: Path = Path("results"),
+    task: str | None = None,
     config: Path | None = None,
     mixed_probabilities: bool = False,
     runs: int = 500,
     seed: int = 0,
     jobs: int | None = None,
 ) -> None:
-    """Run the paper's behavioural analysis and its simulation-based fit, and draw Figure 2.
+    """Analyse accuracy and RT, fit the models to them by simulation, and draw both.
 
     Parameters
     ----------
@@ -27,6 +28,8 @@ def behavior(
         A data folder, a session, or a table of trials.
     out
         The folder for the tables and the figure.
+    task
+        For a table: the name of its task, or the task's file. Default: letters.
     config
         For a table: a TOML file with the task's [probabilities]. Sessions know their own.
     mixed_probabilities
@@ -41,7 +44,7 @@ def behavior(
     from tdlab.terminal import plain, table
     from tdlab.words import people
 
-    from ..choices.behavior import FORMATS, OUTPUTS, analyse_behavior
+    from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
     from ..style import save_figure
     from .bars import accuracy_figure
     from .page import Table
@@ -51,6 +54,7 @@ def behavior(
     with OUTPUTS.replacing(out, [data]):
         result = analyse_behavior(
             data,
+            task=task,
             config=config,
             runs=runs,
             seed=seed,
@@ -59,9 +63,9 @@ def behavior(
         )
         result.write(out)
         outline = outline_of(result.task)
-        if len(result.group):
-            figure, name = accuracy_figure(result, outline.states), outline.accuracy_figure.file
-            save_figure(figure, out / name, result.simulated, FORMATS)
+        save_figure(
+            accuracy_figure(result, outline.states), out / FIGURE, result.simulated, FORMATS
+        )
     print(f"{people(result.people)}{f' ({SIMULATED})' if result.simulated else ''}")
     for name, reason in result.left_out.items():
         print(f"Left out: {name} ({reason})")
@@ -76,7 +80,7 @@ def behavior(
             )
         else:
             print(f"\n{block.text}")
-    print(f"\nThe tables and Figure 2 are in {out}.")
+    print(f"\nThe tables and {outline.accuracy_figure.label or 'the figure'} are in {out}.")
 
 
 def report(

@@ -90,7 +90,7 @@ def _subtitle(results: Results, title: str) -> str:
     parts = [
         shape_text(task) if title == task.title else task.title,
         counted(len(results.sessions), "participant"),
-        counted(len(results.behavior.trials), "trial"),
+        counted(len(results.fit.trials), "trial"),
         f"EEG of {len(results.eeg.erp.quality)}" if results.eeg else "no EEG",
     ]
     return " · ".join(parts)
@@ -99,7 +99,8 @@ def _subtitle(results: Results, title: str) -> str:
 def _files(results: Results) -> Section:
     lines = [
         "figures/: each figure as SVG and PDF, with text that can be edited.",
-        "behavior/: accuracy, its ANOVAs, the simulation fits and the models' FRN.",
+        *["behavior/: accuracy, its ANOVAs, the simulation fits and the models' FRN."]
+        * bool(results.behavior),
         "fit/: each person's parameters, trial-by-trial errors, and the model comparison.",
     ]
     if results.eeg:

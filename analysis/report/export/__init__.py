@@ -39,6 +39,8 @@ from .tables import event_table, trial_table, write_frame
 # BIDS marks a shifted date by a year of 1925 or earlier.
 LATEST_SHIFTED_DATE = date(1924, 12, 31)
 SHIFT_SPREAD_DAYS = 3650
+# A row of scans.tsv: the file, and when it began.
+_Scan = tuple[str, str | None]
 
 
 @dataclass(frozen=True)
@@ -130,8 +132,9 @@ def _export_person(export: _Export, session: Session) -> dict[str, Any]:
     table = folder / "beh" / f"{folder.name}_task-{export.task}_beh.tsv"
     write_frame(trial_table(design.task, fold(design, events)), table)
     write_journal(folder / JOURNAL, events)
-    exported, scans, notes = _shifted(session, folder, starts), [], []
-    losses = losses_of(session, events)
+    exported, losses = _shifted(session, folder, starts), losses_of(session, events)
+    scans: list[_Scan] = []
+    notes: list[str] = []
     try:
         if is_recorded(session, export.settings):
             alignment = align(session, export.settings)
@@ -166,7 +169,7 @@ def _export_recordings(
     folder: Path,
     starts: Mapping[int, datetime],
     losses: list[str],
-) -> tuple[list[tuple[str, str | None]], list[str]]:
+) -> tuple[list[_Scan], list[str]]:
     """Each recording is a run, in the order of play. Returns the rows of scans.tsv, and doubts."""
     tables = [event_table(design, alignment, index) for index in range(len(alignment.recordings))]
     runs = sorted(zip(tables, alignment.recordings, strict=True), key=lambda run: run[0].seq.min())

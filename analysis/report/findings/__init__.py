@@ -19,7 +19,7 @@ UNITS = {"accuracy": "percentage points", "frn": "µV", "voltage": "µV"}
 
 
 def findings(results: Results, outline: Outline) -> list[Finding]:
-    found = behavior_findings(results.behavior, outline)
+    found = behavior_findings(results.behavior, outline) if results.behavior else []
     if results.eeg:
         found += erp_findings(results.eeg.erp, outline)
     found.append(_choice_of_model("The choices", results.fit.winner, results.fit.verdict))
@@ -30,8 +30,7 @@ def findings(results: Results, outline: Outline) -> list[Finding]:
 
 
 def behavior_findings(behavior: Behavior, outline: Outline) -> list[Finding]:
-    if (cells := behavior.accuracy).empty:
-        return []
+    cells = behavior.accuracy
     chance = {name: chance_level(state) for name, state in behavior.task.states.items()}
     cells = cells.assign(
         cell=cells.choice,

@@ -11,7 +11,7 @@ FEW_PEOPLE = 10
 
 
 def cautions(results: Results, outline: Outline) -> list[Finding]:
-    found, checks, behavior = [], results.checks, results.behavior
+    found, checks = [], results.checks
 
     def caution(names: list[str], headline: str, detail: str) -> None:
         if in_order := sorted(names, key=counting_order):
@@ -22,11 +22,11 @@ def cautions(results: Results, outline: Outline) -> list[Finding]:
         found.append(Finding("caution", headline, results.eeg_failure))
     elif not results.eeg:
         found.append(Finding("note", "No session has a recording: this is a behavioural report."))
-    if behavior.accuracy.empty:
+    if not results.behavior:
         found.append(Finding("note", "No option is better than another, so no accuracy is tested."))
     see = "The section on data quality gives the reasons."
     caution(list(results.excluded), "Left out of every analysis", see)
-    caution(list(behavior.left_out), "Left out of the mean accuracy", see)
+    caution(list(results.without_accuracy), "Left out of the mean accuracy", see)
     if results.eeg:
         caution(list(results.eeg.erp.left_out), "Left out of the EEG analysis", see)
         failed = [name for name, c in checks.items() if c.audit and not c.audit.passed]
@@ -58,7 +58,7 @@ def cautions(results: Results, outline: Outline) -> list[Finding]:
         found.append(Finding("caution", headline, "The methods say how they differ."))
     if results.eeg and (confound := next(filter(None, map(outline.confound, results.tasks)), None)):
         found.insert(0, confound)
-    count = len(results.sessions) - len(behavior.left_out)
+    count = len(results.sessions) - len(results.without_accuracy)
     count = min(count, len(results.eeg.erp.quality)) if results.eeg else count
     if count < (outline.published_people or FEW_PEOPLE):
         detail = "An effect that is not found may still be there: see the intervals."

@@ -1,5 +1,6 @@
 """Every analysis of a study, run once, with its tables written."""
 
+import math
 import os
 from dataclasses import dataclass
 from functools import partial
@@ -15,11 +16,13 @@ from tdlab.store.study import Sources
 from tdlab.task.design import task_of
 from tdlab.task.task import Task
 
+from ...choices.accuracy import judged_states
 from ...choices.behavior import OUTPUTS as BEHAVIOR_OUTPUTS
 from ...choices.behavior import Behavior, analyse_behavior
 from ...choices.fitting import fit
 from ...choices.fitting.result import OUTPUTS as FIT_OUTPUTS
 from ...choices.fitting.result import Fit
+from ...contrasts import HALVES
 from ...eeg.erp import OUTPUTS as ERP_OUTPUTS
 from ...eeg.erp import erp
 from ...eeg.erp.cache import forget_all_but
@@ -30,7 +33,7 @@ from ...eeg.join.regression import Regression
 from ...eeg.read import is_recorded
 from ...eeg.settings import ErpSettings, with_own_ids
 from ...parallel import spread
-from ...study import open_group, task_of_group
+from ...study import notes_on, open_group, task_of_group
 from .checks import SessionCheck, check_session
 
 #: What each folder beside the page holds.
@@ -41,6 +44,10 @@ class Eeg(NamedTuple):
     erp: ErpResult
     fits: ModelFits
     regression: Regression
+
+    @property
+    def has_fits(self) -> bool:
+        return bool(self.fits.summary.slope.notna().any())
 
     @property
     def mean_voltages(self) -> pd.DataFrame:
@@ -68,19 +75,24 @@ class Results:
     tasks: list[Task]  # each session's, with its own settings
     excluded: dict[str, str]  # from everything, each with the reason
     checks: dict[str, SessionCheck]
-    behavior: Behavior
+    behavior: Behavior | None  # None if the task has no correct option
     fit: Fit
     eeg: Eeg | None
     # Why there is no `eeg`, although there are recordings.
     eeg_failure: str
 
     @property
+    def without_accuracy(self) -> dict[str, str]:
+        """Who is left out of the mean accuracy, and why."""
+        return self.behavior.left_out if self.behavior else {}
+
+    @property
     def notes(self) -> list[str]:
-        return [_without_folders(note, self.sessions) for note in self.behavior.notes]
+        return [_without_folders(note, self.sessions) for note in notes_on(self.sessions)]
 
     @property
     def simulated(self) -> bool:
-        return self.behavior.simulated or (self.eeg is not None and self.eeg.erp.simulated)
+        return self.fit.simulated or (self.eeg is not None and self.eeg.erp.simulated)
 
 
 def analyse_study(
@@ -94,9 +106,13 @@ def analyse_study(
     settings = load_settings(ErpSettings, config)
     study = open_group(data, mixed_probabilities)
     sessions, excluded = study.sessions, study.beside_sessions()
-    behavior = analyse_behavior(sessions, mixed_probabilities=mixed_probabilities, jobs=jobs)
-    behavior.write(out / "behavior")
-    fitted = fit(behavior.trials, jobs=jobs)
+    task, tasks = task_of_group(sessions), list(map(task_of, sessions))
+    behavior = None
+    if judged_states(task):
+        behavior = analyse_behavior(sessions, mixed_probabilities=mixed_probabilities, jobs=jobs)
+        behavior.write(out / "behavior")
+    trials = behavior.trials if behavior else sessions
+    fitted = fit(trials, mixed_probabilities=mixed_probabilities, jobs=jobs)
     fitted.write(out / "fit")
 
     eeg, failure = None, ""
@@ -115,16 +131,23 @@ def analyse_study(
             failure = _without_folders(str(error), sessions)
         else:
             measured.left_out = _shortened(measured.left_out, sessions)
-            eeg = Eeg(measured, *join_models(measured, behavior.predicted, fitted.trialwise))
+            predicted = behavior.predicted if behavior else _no_prediction(task, fitted)
+            eeg = Eeg(measured, *join_models(measured, predicted, fitted.trialwise))
     else:
         forget_all_but(out / "erp", ())
     settings = with_own_ids(settings, sessions, config) if recorded else settings
     check = partial(check_session, settings=settings, measured=set(eeg.erp.quality if eeg else ()))
     checks = spread(check, sessions, label="Auditing", jobs=jobs if recorded else 1)
     named = {s.info.participant: found for s, found in zip(sessions, checks, strict=True)}
-    task, tasks = task_of_group(sessions), list(map(task_of, sessions))
     excluded = _shortened(excluded, sessions)
     return Results(sessions, task, tasks, excluded, named, behavior, fitted, eeg, failure)
+
+
+def _no_prediction(task: Task, fitted: Fit) -> pd.DataFrame:
+    """With no accuracy to match, the models have no simulations whose δ could be fitted."""
+    levels = [fitted.fits.model.unique(), list(task.contrasts), HALVES]
+    cells = pd.MultiIndex.from_product(levels, names=["model", "cell", "half"])
+    return pd.DataFrame({"delta": math.nan}, cells).reset_index()
 
 
 def _shortened(reasons: dict[str, str], sessions: list[Session]) -> dict[str, str]:

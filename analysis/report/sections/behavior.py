@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ...choices.behavior import Behavior
 from ..outline import Outline
-from ..page import Block, Notice, Section, Table
+from ..page import Notice, Section, Table
 from .pictures import Pictures
 from .tables import HALVES, SIGNS, anova_table, bars_caption, headed
 
@@ -14,21 +14,19 @@ def task_section(outline: Outline, pictures: Pictures) -> Section:
     return Section("The task", [pictures.of(outline.task_figure, caption)])
 
 
-def behavior_section(behavior: Behavior, outline: Outline, pictures: Pictures) -> Section:
-    blocks: list[Block] = [*behavior_tables(behavior, outline)]
-    if outline.accuracy_figure in pictures:
-        caption = (
-            f"Accuracy by choice and block half. {bars_caption(behavior.people)} Markers: the mean "
-            f"of {behavior.runs} simulations of each model, with the paper's "
-            f"{_fixed(behavior)} and the best noise."
-        )
-        blocks.insert(0, pictures.of(outline.accuracy_figure, caption))
-    return Section("Behaviour", blocks)
+def behavior_section(behavior: Behavior | None, outline: Outline, pictures: Pictures) -> Section:
+    if not behavior:
+        return Section("Behaviour", ["No option is better than another, so there is no accuracy."])
+    caption = (
+        f"Accuracy by choice and block half. {bars_caption(behavior.people)} Markers: the mean of "
+        f"{behavior.runs} simulations of each model, with the paper's {_fixed(behavior)} and the "
+        "best noise."
+    )
+    picture = pictures.of(outline.accuracy_figure, caption)
+    return Section("Behaviour", [picture, *behavior_tables(behavior, outline)])
 
 
 def behavior_tables(behavior: Behavior, outline: Outline) -> list[Table | Notice]:
-    if behavior.group.empty:
-        return [Notice("No option of this task is better than another, so there is no accuracy.")]
     return [
         _accuracy_table(behavior, outline.states),
         anova_table(behavior.anovas, "Repeated-measures ANOVAs of behaviour"),
@@ -37,7 +35,7 @@ def behavior_tables(behavior: Behavior, outline: Outline) -> list[Table | Notice
 
 
 def _fixed(behavior: Behavior) -> str:
-    return "α and γ" if behavior.task.stages[1:] else "α"
+    return "α and γ" if behavior.fits.gamma.notna().any() else "α"
 
 
 def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
@@ -52,12 +50,12 @@ def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
 
 def _simulation_fit_table(behavior: Behavior, published: str) -> Table:
     fits = behavior.fits.sort_values("fit", kind="stable")
-    parameters = {name: sign for name, sign in SIGNS.items() if name in fits}
+    parameters = {name: sign for name, sign in SIGNS.items() if fits[name].notna().any()}
     headings = {"model": "Model", "fit": _fixed(behavior), **parameters, "mse": "MSE", "r2": "r²"}
     if fits.at_bound.any():
         headings["at_bound"] = "At a bound"
     note = (
-        f"{len(behavior.group)} means can seldom pin down {len(parameters)} parameters: where all "
-        f"are free, quite different values may fit as well. {published}"
+        "A few means cannot pin down the parameters: where all are free, quite different values "
+        f"may fit as well. {published}"
     )
     return headed(fits, headings, "The paper's fit to mean accuracy", note.strip())

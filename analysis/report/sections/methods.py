@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from tdlab.words import counted, listed, people
+from tdlab.words import MODEL_NAMES, counted, listed, people
 
 from ...choices.parameters import ALPHA, GAMMA
 from ..outline import Outline
 from ..results import Eeg, Results
+from .tables import SIGNS, searched
 
 LIBRARIES = {"tdlab": "tdlab", "mne": "MNE-Python", "numpy": "NumPy", "scipy": "SciPy"}
 
@@ -31,7 +32,7 @@ def methods(results: Results, outline: Outline) -> list[str]:
 def _participants(results: Results) -> str:
     analysed, excluded = len(results.sessions), len(results.excluded)
     text = f"The data are those of {counted(analysed, 'participant')}"
-    if results.behavior.simulated:
+    if results.fit.simulated:
         text = f"The data are simulated, and stand for {counted(analysed, 'participant')}"
     text += f", after {excluded} had been left out." if excluded else "."
     if results.eeg:
@@ -72,20 +73,36 @@ def _tasks(results: Results, outline: Outline) -> list[str]:
 
 
 def _models(results: Results) -> str:
+    fits, behavior = results.fit.fits, results.behavior
+    models = listed(MODEL_NAMES.get(name, name) for name in fits.model.unique())
+    sizes = {len(state.options) for state in results.task.states.values()}
+    rules = {
+        "logistic noise on each value": 2 in sizes,
+        "a softmax over more than two options": max(sizes) > 2,
+    }
+    text = (
+        f"The models were {models}, with values that began at 0.5, and choices by "
+        f"{' or '.join(rule for rule, is_used in rules.items() if is_used)}. "
+    )
+    if behavior:
+        fixed = [p for p in (ALPHA, GAMMA) if behavior.fits[p.name].notna().any()]
+        text = (
+            "Accuracy and the RT of correct choices were analysed by choice and block half. "
+            f"{text}Each played {behavior.runs} simulated blocks. With "
+            f"{listed(f'{SIGNS[p.name]} = {p.default:g}' for p in fixed)}, the noise t was chosen "
+            f"to minimise the mean squared error over the {len(behavior.group)} mean accuracies; a "
+            f"second fit freed {listed(SIGNS[p.name] for p in fixed)}. "
+        )
+    free = listed((SIGNS | {"noise": "t"}).get(name, name) for name in searched(fits))
     return (
-        "Accuracy and the RT of correct choices were analysed by choice and block half. "
-        "Q-learning, SARSA and an actor-critic, with logistic noise on values that began at 0.5, "
-        f"each played {results.behavior.runs} simulated blocks. With α = {ALPHA.default:g} and "
-        f"γ = {GAMMA.default:g}, the noise t was chosen to minimise the mean squared error over "
-        "the six mean accuracies; a second fit freed α and γ. The models were also fitted to each "
-        "person's choices by maximum likelihood, with α, γ and t free, and compared by BIC across "
-        "people."
+        f"{text}The models were fitted to each person's choices by maximum likelihood, with {free} "
+        "free, and compared by BIC across people."
     )
 
 
 def _voltage_fits(eeg: Eeg) -> str:
     counts = eeg.fits.cells.drop_duplicates(["fit", "cell", "half"]).fit.value_counts()
-    if "frn" not in counts:
+    if not eeg.has_fits:
         return ""
     text = (
         f"The simulations' δ differences were fitted to the {counts['frn']} mean FRNs at "

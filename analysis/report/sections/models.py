@@ -14,23 +14,20 @@ from .tables import bars_caption, headed
 
 def model_section(results: Results, outline: Outline, pictures: Pictures) -> Section:
     choices: list[Block] = [spelled(results.fit.verdict), _comparison_table(results.fit)]
-    caption = "Each person's accuracy over the trials of a block, and that of the fitted models."
+    caption = "Each person's choices over the trials of a block, and those of the fitted models."
     if curves := [pictures.of(name, caption) for name in pictures if "curves" in name.file]:
         choices.append(Section("Learning curves", curves, folded=True, summary="of each person"))
     blocks: list[Block] = [Section("What the choices say", choices)]
     if results.eeg:
-        if outline.frn_figure in pictures:
-            blocks.append(_mean_voltages(results.eeg, outline, pictures))
+        blocks.append(_mean_voltages(results.eeg, outline, pictures))
         blocks.append(_single_trials(results.eeg, pictures))
     return Section("Models", blocks)
 
 
 def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
     counts, next_choice = eeg.fits.cells.groupby("fit").people.max(), outline.next_choice_figure
-    frn = (
-        f"The FRN by contrast and block half. {bars_caption(counts['frn'])} Markers: each model's "
-        "difference in δ, times the fitted slope."
-    )
+    frn = f"The FRN by contrast and block half. {bars_caption(counts['frn'])}"
+    frn += " Markers: each model's difference in δ, times the fitted slope." * eeg.has_fits
     blocks: list[Block] = [pictures.of(outline.frn_figure, frn)]
     if next_choice in pictures:
         before = (
@@ -44,7 +41,9 @@ def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
             f"{next_choice.label or 'The voltage by the next choice'} cannot be drawn: nobody has "
             "clean trials of each cue before both a correct and a wrong choice."
         )
-    return Section("What the mean voltages say", [*blocks, _voltage_fit_table(eeg.fits, outline)])
+    if eeg.has_fits:
+        blocks.append(_voltage_fit_table(eeg.fits, outline))
+    return Section("What the mean voltages say", blocks)
 
 
 def _single_trials(eeg: Eeg, pictures: Pictures) -> Section:

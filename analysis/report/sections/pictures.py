@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ...choices.fitting.curves import has_curves
 from ...choices.fitting.figures import PEOPLE_A_PAGE, learning_curves
 from ...describe.drawing import task_figure
 from ...parallel import progress, spread
@@ -39,21 +40,19 @@ def _drawings(results: Results, outline: Outline) -> dict[FigureName, Callable[[
     task, behavior = results.task, results.behavior
     drawings: dict[FigureName, Callable[[], Figure]] = {}
     drawings[outline.task_figure] = partial(task_figure, task)
-    if len(behavior.group):
+    if behavior:
         drawings[outline.accuracy_figure] = partial(bars.accuracy_figure, behavior, outline.states)
-        everyone = range(len(results.fit.people))
-        for page, first in enumerate(everyone[::PEOPLE_A_PAGE], 1):
-            some = everyone[first : first + PEOPLE_A_PAGE]
-            drawings[FigureName(f"curves_{page}")] = partial(learning_curves, results.fit, some)
+    everyone = range(len(results.fit.people) if has_curves(results.fit) else 0)
+    for page, first in enumerate(everyone[::PEOPLE_A_PAGE], 1):
+        some = everyone[first : first + PEOPLE_A_PAGE]
+        drawings[FigureName(f"curves_{page}")] = partial(learning_curves, results.fit, some)
     if not results.eeg:
         return drawings
     measured, regression = results.eeg.erp, results.eeg.regression
     cells, erp = results.eeg.mean_voltages, measured.settings.erp
     drawings |= {one.name: partial(waves.waves_figure, measured, one) for one in outline.waves}
-    if len(frn := cells[cells.fit == "frn"]):
-        drawings[outline.frn_figure] = partial(
-            bars.frn_figure, frn, outline.contrasts, erp.sites[0]
-        )
+    frn = cells[cells.fit == "frn"]
+    drawings[outline.frn_figure] = partial(bars.frn_figure, frn, outline.contrasts, erp.sites[0])
     if len(cues := cells[cells.fit == "next choice"]):
         drawings[outline.next_choice_figure] = partial(
             bars.next_choice_figure, cues, task, outline.conditions, erp.sites[0]

@@ -35,7 +35,7 @@ def _left_out(results: Results) -> pd.DataFrame:
     flagged = results.fit.fits[~results.fit.fits.compared]
     analyses = {
         "everything": results.excluded,
-        "mean accuracy": results.behavior.left_out,
+        "mean accuracy": results.without_accuracy,
         "the comparison by choices": dict(zip(flagged.participant, flagged["flags"], strict=True)),
         "the EEG analysis": results.eeg.erp.left_out if results.eeg else {},
     }
@@ -45,7 +45,7 @@ def _left_out(results: Results) -> pd.DataFrame:
 
 def _overview(results: Results) -> Table:
     columns = [stage.column("correct") for stage in results.task.stages]
-    judged = results.behavior.trials.set_index("participant")[columns].astype(float).stack()
+    judged = results.fit.trials.set_index("participant")[columns].astype(float).stack()
     correct = 100 * judged.groupby("participant").mean().dropna()
     rows = []
     for name, check in results.checks.items():

@@ -28,13 +28,19 @@ def anova_table(anovas: pd.DataFrame, caption: str) -> Table | Notice:
 def parameter_table(fits: pd.DataFrame) -> Table:
     """One person's rows of `Fit.fits`."""
     headings = {"model": "Model"}
-    for name in (column.removesuffix("_se") for column in fits if column.endswith("_se")):
+    for name in searched(fits):
         values, errors = (fits[c].map(lambda v: number_text(v, 3)) for c in (name, f"{name}_se"))
         text = values + " ± " + errors.mask(fits[f"{name}_se"] > 1e3, "∞")
         fits = fits.assign(**{name: text.where(fits[name].notna())})
         headings[name] = SIGNS.get(name, name.capitalize())
     headings |= {"log_likelihood": "Log-likelihood", "flags": "Flags"}
     return headed(fits, headings, "Fits to the choices: estimate ± SE")
+
+
+def searched(fits: pd.DataFrame) -> list[str]:
+    """The parameters that were fitted in these rows of `Fit.fits`."""
+    names = (column.removesuffix("_se") for column in fits if column.endswith("_se"))
+    return [name for name in names if fits[name].notna().any()]
 
 
 def headed(frame: pd.DataFrame, headings: dict[str, str], caption: str, note: str = "") -> Table:
