@@ -12,7 +12,7 @@ def simulate(
     *,
     task: str = "letters",
     participants: int = 13,
-    model: str = "q-learning",
+    model: str | None = None,
     values: Annotated[list[str] | None, Parameter(name="--set")] = None,
     choice: Literal["logistic", "softmax"] = "logistic",
     initial_value: float = 0.5,
@@ -29,9 +29,10 @@ def simulate(
     Args:
         task: The name of a shipped task, or a task file.
         participants: How many.
-        model: q-learning, sarsa, actor-critic, monte-carlo, model-based or hybrid.
+        model: q-learning, sarsa, actor-critic, monte-carlo, model-based or hybrid (default: the
+            first that the task names, or q-learning).
         values: NAME=VALUE, such as alpha=0.1; repeatable. The rest keep the paper's values.
-        choice: The paper's logistic noise, or softmax.
+        choice: The paper's logistic noise, or softmax. Among more than two options it is softmax.
         initial_value: Of each action, as a block begins.
         seed: The same seed gives the same people.
         data: The folder to write into.

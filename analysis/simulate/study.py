@@ -15,7 +15,7 @@ from tdlab.task.play.launch import simulate_session
 from tdlab.task.task import Task, load_task
 
 from ..choices.choice import Choice
-from ..choices.models import Model
+from ..choices.models import Model, default_models
 from ..parallel import spread
 from .participant import Learner
 
@@ -27,7 +27,7 @@ WORTH_SPREADING = 20_000
 def simulate_study(
     data: Path | str,
     participants: int = 13,
-    model: str | Model = "q-learning",
+    model: str | Model | None = None,
     *,
     task: str | Path | Task = DEFAULT_TASK,
     parameters: Mapping[str, float] | None = None,
@@ -42,10 +42,10 @@ def simulate_study(
 ) -> list[Session]:
     """Let learners play a task on the virtual rig, and write a session folder for each.
 
-    `task` is a shipped task's name, a task file, or a `Task`. The learners are numbered from
-    `first`. All have the model's defaults, or the `parameters` given. With `eeg`, each gets a
-    recording whose FRN is `frn` microvolts (default 2.6) a unit of TD error. A person's session
-    depends only on `seed` and their number.
+    `task` is a shipped task's name, a task file, or a `Task`, and `model` is by default the first
+    of its models. The learners are numbered from `first`. All have the model's defaults, or the
+    `parameters` given. With `eeg`, each gets a recording whose FRN is `frn` microvolts (default
+    2.6) a unit of TD error. A person's session depends only on `seed` and their number.
     """
     data = Path(data)
     if not 1 <= participants <= MAX_PARTICIPANTS:
@@ -55,6 +55,7 @@ def simulate_study(
     if frn is not None and not (eeg and abs(frn) <= 20):
         raise TdlabError("--frn needs --eeg, and a size of at most 20 microvolts.")
     task = load_task(task, config)
+    model = model or default_models(task)[0]
     numbers = range(first, first + participants)
     learners = [Learner(task, model, parameters, (seed, n), choice, initial_value) for n in numbers]
     _refuse_clashes(data, numbers, task)

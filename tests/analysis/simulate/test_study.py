@@ -6,10 +6,11 @@ from tdlab.analysis.choices.fitting import fit
 from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.simulate.participant import Learner
 from tdlab.analysis.simulate.study import simulate_study
+from tdlab.cli import main
 from tdlab.errors import TdlabError
-from tdlab.settings import load_settings
 from tdlab.task.play.launch import simulate_session
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import load_task
+from tests.people import ONE_STAGE
 
 
 @pytest.fixture
@@ -19,10 +20,11 @@ def short(tmp_path):
 
 
 def test_a_learner_in_the_real_loop_is_the_one_that_the_fit_describes(tmp_path):
+    task = load_task()
     learner = Learner(
-        "actor-critic", {"alpha": 0.1, "stickiness": 0.15, "annealing": 0.002}, seed=3
+        task, "actor-critic", {"alpha": 0.1, "stickiness": 0.15, "annealing": 0.002}, seed=3
     )
-    session = simulate_session(tmp_path, "01", load_settings(LetterSettings), 5, learner)
+    session = simulate_session(tmp_path, "01", task, 5, learner)
     trialwise = fit(session, "actor-critic", fix=learner.parameters).trialwise
     felt = [learner.errors[key] for key in zip(trialwise["block"], trialwise["trial"], strict=True)]
     np.testing.assert_allclose(trialwise[["cue_error", "feedback_error"]], felt, atol=1e-12)
@@ -45,6 +47,26 @@ def test_a_person_depends_only_on_the_seed_and_their_number(tmp_path, short):
 def test_a_recording_is_written_on_request(tmp_path, short):
     (session,) = simulate_study(tmp_path / "data", 1, config=short, eeg=True)
     assert (session.folder / "eeg.xdf").read_bytes().startswith(b"XDF:")
+
+
+def test_the_command_takes_a_task_file_and_keeps_tasks_apart(tmp_path, short, capsys):
+    (file := tmp_path / "decks.toml").write_text(f'models = ["actor-critic"]\n{ONE_STAGE}')
+    data = tmp_path / "data"
+    with pytest.raises(SystemExit) as exit_:
+        main(
+            [
+                "simulate",
+                f"--task={file}",
+                f"--config={short}",
+                f"--data={data}",
+                "--participants=1",
+            ]
+        )
+    assert not exit_.value.code
+    assert "1 × 2 × 12 trials (people × blocks × trials) of actor-critic" in capsys.readouterr().out
+    assert set(pd.read_csv(data / "sub-01/trials.csv").choice) == set("abcd")
+    with pytest.raises(TdlabError, match="of the task decks, and not of letters"):
+        simulate_study(data, 1, config=short, first=2)
 
 
 def test_nothing_is_written_beside_a_used_id_or_a_real_session(tmp_path, short):
