@@ -10,7 +10,7 @@ from tdlab.store.study import open_study
 from ...tables import write_table
 from ..erp import MODEL_OUTPUTS, MODEL_TABLES
 from ..erp.result import ErpResult
-from .model_fits import ModelFits, fit_models
+from .model_fits import ModelFits, fit_models, mean_errors
 from .regression import Regression, regress
 
 
@@ -21,8 +21,9 @@ def join_models(
 ) -> tuple[ModelFits, Regression]:
     """The paper's fits and the single-trial regression, written beside the result's tables.
 
-    By default `predicted` comes from the paper's simulation-based fit to these people's accuracy,
-    and `trialwise` from the task's models, fitted to each person's choices.
+    By default `trialwise` comes from the task's models, fitted to each person's choices, and
+    `predicted` from the paper's simulation-based fit to these people's accuracy. In a task with
+    no correct choice, `predicted` is the mean of `trialwise`.
     """
     with MODEL_OUTPUTS.replacing(result.out):
         if since := open_study(result.sessions).left_out:
@@ -31,14 +32,17 @@ def join_models(
         # `erp` has settled whether these people may be pooled.
         pooled: dict[str, Any] = {"mixed_probabilities": True}
         # These load Numba, which the rest of the ERP analysis does without.
-        if predicted is None:
-            from ...choices.behavior import analyse_behavior
-
-            predicted = analyse_behavior(result.sessions, free=False, **pooled).predicted
         if trialwise is None:
             from ...choices.fitting import fit
 
             trialwise = fit(result.sessions, held_out=False, **pooled).trialwise
+        options = (o for state in result.task.states.values() for o in state.options.values())
+        if predicted is None and any(option.correct for option in options):
+            from ...choices.behavior import analyse_behavior
+
+            predicted = analyse_behavior(result.sessions, free=False, **pooled).predicted
+        elif predicted is None:
+            predicted = mean_errors(result, trialwise)
         fits, regression = fit_models(result, predicted), regress(result, trialwise)
         tables = (*fits, regression.slopes, regression.clusters, regression.comparison)
         for name, table in zip(MODEL_TABLES, tables, strict=True):

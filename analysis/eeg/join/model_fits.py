@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...contrasts import next_choice_cells
+from ...contrasts import cell_means, differences, next_choice_cells
 from ..erp.result import ErpResult
+from .regression import epoch_errors
 
 
 class ModelFits(NamedTuple):
@@ -49,6 +50,21 @@ def fit_models(result: ErpResult, predicted: pd.DataFrame) -> ModelFits:
         pd.DataFrame(summary, columns=["model", "fit", "cells", "slope", "intercept", "mse", "r2"]),
         pd.concat(tables, ignore_index=True)[columns],
     )
+
+
+def mean_errors(result: ErpResult, trialwise: pd.DataFrame) -> pd.DataFrame:
+    """A `predicted` from each person's own fit: δ is averaged just as the voltages are."""
+    errors = epoch_errors(result.trials, trialwise, result.task.epoched)
+    tables = []
+    for model, delta in errors.items():
+        rows = result.trials.assign(delta=delta)
+        means = cell_means(rows, result.task, ["delta"], result.settings.erp.min_trials)
+        contrasts = differences(means, result.task).rename(columns={"contrast": "cell"})
+        cues = means[means.condition.isin(next_choice_cells(result.task))]
+        people = pd.concat([contrasts, cues.rename(columns={"condition": "cell"})])
+        group = people.groupby(["cell", "half"], sort=False).microvolts.mean()
+        tables.append(group.reset_index(name="delta").assign(model=model))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _line(delta: pd.Series, voltage: pd.Series, has_intercept: bool) -> tuple[float, ...]:

@@ -64,10 +64,9 @@ def regress_trials(
     erp: Erp,
 ) -> Regression:
     """`regress` from its parts: epoch rows, a waveform for each, and each person's task."""
-    models = list(trialwise.model.unique())
     events = next(iter(tasks.values())).epoched
-    errors = _errors(trials, trialwise, models, events)
-    trials = trials.reset_index(drop=True)
+    errors = epoch_errors(trials, trialwise, events)
+    models, trials = list(errors), trials.reset_index(drop=True)
     people = list(trials.participant.unique())
     fits = {}
     for (person, event), own in trials[trials.status == KEPT].groupby(["participant", "event"]):
@@ -93,19 +92,19 @@ def regress_trials(
     return Regression(slopes, clusters, comparison, favoured, verdict)
 
 
-def _errors(
-    trials: pd.DataFrame, trialwise: pd.DataFrame, models: list[str], events: Sequence[str]
+def epoch_errors(
+    trials: pd.DataFrame, trialwise: pd.DataFrame, events: Sequence[str]
 ) -> dict[str, Array]:
     """Each model's δ for each epoch row. A model with no cue error has zeros."""
     keys = ["participant", "block", "trial"]
     columns, errors = [f"{event}_error" for event in events], {}
-    if absent := [column for column in (*keys, *columns) if column not in trialwise]:
+    if absent := [column for column in ("model", *keys, *columns) if column not in trialwise]:
         raise TdlabError(
             f"The trialwise table has no column {absent[0]}. Fit the models to the same sessions "
             "as the EEG."
         )
     at_event = np.arange(len(trials)), pd.Index(events).get_indexer(trials.event)
-    for model in models:
+    for model in trialwise.model.unique():
         own = trialwise.loc[trialwise.model == model, [*keys, *columns]]
         rows = trials[keys].merge(own, "left", on=keys, validate="many_to_one")
         if len(lacking := rows[rows.feedback_error.isna()]):

@@ -1,5 +1,7 @@
 """From a task file to its FRN: what is planted comes back."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,3 +81,13 @@ def test_stored_results_come_back_as_they_were(result):
     again = erp(result.sessions, result.out, jobs=1)
     assert again.reused == ["01", "02"]
     pd.testing.assert_frame_equal(again.trials, result.trials, check_exact=True)
+
+
+def test_a_task_with_no_correct_choice_takes_its_errors_from_each_persons_fit(tmp_path):
+    (file := tmp_path / "even.toml").write_text(re.sub(r"0\.\d", "0.5", ONE_STAGE))
+    task = task_with(file, task={"trials_per_block": 60})
+    simulate_study(tmp_path, 1, task=task, eeg=True, frn=SLOPE, jobs=1)
+    result = erp(tmp_path, tmp_path / "out", jobs=1)
+    assert "were equally likely" in result.methods()
+    fits, _ = join_models(result)
+    assert fits.summary.slope.tolist() == pytest.approx([SLOPE] * 2, rel=0.25)
