@@ -32,8 +32,10 @@ def lead(
     values: Values, p: Parameters, state: int, action: int, rival: int, repeated: int
 ) -> float:
     """How far an action's value lies above a rival's, with stickiness added to the `repeated`."""
-    sticks = int(action == repeated) - int(rival == repeated)
-    return float(values.q[state, action] - values.q[state, rival] + p.stickiness * sticks)
+    ahead = values.q[state, action] - values.q[state, rival]
+    if repeated != NO_ACTION:
+        ahead += p.stickiness * (int(action == repeated) - int(rival == repeated))
+    return float(ahead)
 
 
 def lead_over_next(
@@ -94,12 +96,16 @@ def draw_noise(
     paper adds one to each of the two values.
     """
     uniform = generator.random((1 if choice == "softmax" else 2, *shape), np.float32)
-    odds = uniform / (1 - uniform)
+    # In place, as fresh memory for each step would take longer than the arithmetic.
+    odds = np.divide(uniform, 1 - uniform, out=uniform)
+    noise = odds[0, ...]
     with np.errstate(divide="ignore", invalid="ignore"):
-        noise = (
-            np.log(odds[0]) if choice == "softmax" else LOGISTIC_SCALE * np.log(odds[0] / odds[1])
-        )
-    return np.asarray(noise, np.float32)
+        if choice == "logistic":
+            noise /= odds[1]
+        np.log(noise, out=noise)
+    if choice == "logistic":
+        noise *= LOGISTIC_SCALE
+    return noise
 
 
 def log_probability(ahead: Floats, choice: Choice) -> Floats:

@@ -178,9 +178,8 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
         marks = pd.to_numeric(trials[column], errors="coerce").to_numpy(float, na_value=np.nan)
         given = trials[column].notna().to_numpy() & (state >= 0)
         refuse(given & (marks != 0) & (marks != 1), column, "{cell} is not 0 or 1.")
-        marked = (
-            by_option(task, lambda option: bool(option.correct), False)[state, 1] == marks
-        ) * 1
+        second_is_correct = by_option(task, lambda option: bool(option.correct), False)[:, 1]
+        marked = (second_is_correct[state] == marks).astype(int)
         # Where the chances decide what is correct, people may have had different ones.
         is_stated = [
             any(o.correct for o in one.options.values()) for one in task.file.states.values()
@@ -195,7 +194,7 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
 
 def _words(column: pd.Series) -> tuple[Any, list[str]]:
     """For each cell, its place in a list of the distinct ones."""
-    codes, cells = pd.factorize(column)
+    codes, cells = pd.factorize(np.asarray(column.array))
     # pandas reads options that are named 1 and 2 as numbers, and beside an empty cell as 1.0.
     words = [f"{cell:g}" if isinstance(cell, float) else str(cell).casefold() for cell in cells]
     return codes, [*words, ""]

@@ -156,7 +156,7 @@ def _outcomes(task: Task, shape: Shape) -> tuple[Floats, NDArray[np.uint8]]:
                 result = outcome.name == WIN if option.ends else task.states[outcome.name].index
                 results[state.index, option.index, n] = result
                 total += outcome.chance
-    return thresholds, results
+    return thresholds.ravel(), results.ravel()
 
 
 def _parameter_rows(model: Model, given: Mapping[str, ArrayLike], runs: int) -> Floats:

@@ -70,15 +70,16 @@ def follow(trials: Any, blank: Floats, parameters: Floats, leads: Floats, notes:
                 for action in range(MOST_OPTIONS):
                     value = knowledge[0].q[trial.states[k], action]
                     notes[STAGES + k * MOST_OPTIONS + action, t] = value
-        first = np.uint64(place)
+        first = place
         for row in range(len(learners)):
-            values, p, place = knowledge[row], learners[row, 0], np.int64(first)  # type: ignore[assignment]
+            values, p, place = knowledge[row], learners[row, 0], first
             scale = precision(p, number)
             for k in range(trial.length):
                 state, action = trial.states[k], trial.actions[k]
                 repeated = previous if k == 0 else NO_ACTION
                 if MOST_OPTIONS == 2 or values.options[state] == 2:
                     ahead = lead(values, p, state, 1, 0, repeated) * scale
+                    # An unsigned index spares the test for a negative one.
                     leads[row, np.uint64(place)] = (2 * action - 1) * ahead
                     place += 1
                 else:
@@ -115,7 +116,10 @@ def play(
     for row in range(rows):
         knowledge[row] = fresh[0]
     # One more than the stages, as the reward follows the last state.
-    states, actions = np.zeros((rows, 8), np.uint8), np.zeros((rows, MAX_STAGES), np.uint8)
+    states, actions = (
+        np.zeros((rows, MAX_STAGES + 1), np.uint8),
+        np.zeros((rows, MAX_STAGES), np.uint8),
+    )
     lengths, rewards = np.empty(rows, np.uint8), np.empty(rows, np.uint8)
     # Each stage of a trial waits for the one before. Taking it for all rows before going on to the
     # next lets the processor overlap them.
@@ -127,16 +131,16 @@ def play(
                     steps[row, k, t] = steps[row, STAGES + k, t] = UNREACHED
                     continue
                 values, p = knowledge[row], learners[row, 0]
-                state, scale = states[row, k], precision(p, t + 1)
-                repeated = np.int64(actions[row, 0]) if t and k == 0 else NO_ACTION
+                state, scale = states[row, k] if k else np.uint8(START), precision(p, t + 1)
+                repeated: Any = np.int64(actions[row, 0]) if t and k == 0 else NO_ACTION
                 if MOST_OPTIONS == 2 or values.options[state] == 2:
                     action = int(lead(values, p, state, 1, 0, repeated) * scale > noise[t, k, row])
                 else:
                     action = best_with_noise(values, p, state, repeated, scale, gumbel[t, k, row])
-                outcome = 0
+                outcome = first = (state * MOST_OPTIONS + action) * MOST_OUTCOMES
                 for n in range(MOST_OUTCOMES - 1):
-                    outcome += draws[t, k, row] >= thresholds[state, action, n]
-                actions[row, k], states[row, k + 1] = action, results[state, action, outcome]
+                    outcome += draws[t, k, row] >= thresholds[np.uint64(first + n)]
+                actions[row, k], states[row, k + 1] = action, results[np.uint64(outcome)]
                 steps[row, k, t], steps[row, STAGES + k, t] = state, action
                 if not IS_EVEN:
                     lengths[row] = k + 1 + values.leads_on[state, action]
@@ -185,8 +189,8 @@ def array_type(dimensions: int, dtype: Any = np.float64) -> Any:
 # The blank values come as plain numbers, so that one compiled search can call any `follow`.
 FOLLOW = numba.void(array_type(1, TRIAL), array_type(1), *[array_type(2)] * 3)
 PLAY = numba.void(
-    *map(array_type, (1, 2, 3)),
-    array_type(3, np.uint8),
+    *map(array_type, (1, 2, 1)),
+    array_type(1, np.uint8),
     *(array_type(dimensions, np.float32) for dimensions in (3, 4, 3)),
     array_type(3, np.int8),
     array_type(3),

@@ -45,14 +45,15 @@ def split_people(frame: pd.DataFrame, task: Task) -> list[Person]:
         raise TdlabError(f"Trial {number[i]} of {names[person[i]]}'s block {block[i]} is doubled.")
 
     trials = np.zeros(len(frame), TRIAL)
-    trials["length"] = length = (states >= 0).sum(axis=0)[order]
-    for stage in range(len(task.stages)):
-        at = np.minimum(stage, length - 1), order
-        trials["states"][:, stage], trials["actions"][:, stage] = states[at], actions[at]
+    trials["length"] = (states >= 0).sum(axis=0)[order]
+    for field, steps in (("states", states), ("actions", actions)):
+        taken = steps[0]
+        for stage, own in enumerate(steps):
+            taken = np.where(own < 0, taken, own)
+            trials[field][:, stage] = taken[order]
     trials["reward"] = frame["reward"].to_numpy(int)[order]
     trials["number"] = number
-    trials["previous"] = NO_ACTION
-    trials["previous"][1:][same_block] = trials["actions"][:-1, 0][same_block]
+    trials["previous"] = np.r_[NO_ACTION, np.where(same_block, actions[0, order[:-1]], NO_ACTION)]
     simulated = frame["simulated"].to_numpy(bool)[order] if "simulated" in frame else person < 0
     edges = np.searchsorted(person, np.arange(len(names) + 1))
     return [
@@ -74,10 +75,10 @@ def checked_steps(frame: pd.DataFrame, task: Task) -> tuple[Numbers, Numbers]:
     def refuse(wrong: Any, column: str, cause: str = "") -> None:
         for i in np.flatnonzero(wrong)[:1]:
             cell = str(frame[column].iloc[i])
-            why = cause and f"{cause.replace('{cell}', cell)} "
+            why = cause.replace("{cell}", cell) or f"it cannot be {cell}."
             raise TdlabError(
-                f"Row {frame.index[i]} of the trials: {column} cannot be {cell}{':' if why else '.'} "
-                f"{why}`read_choices` gives the complete trials of a session or table."
+                f"Row {frame.index[i]} of the trials, column {column}: {why} `read_choices` gives "
+                "the complete trials of a session or table."
             )
 
     refuse(frame["participant"].isna().to_numpy(), "participant")

@@ -19,7 +19,7 @@ from ..choice import (
     log_probability,
     roles,
 )
-from ..compiled.kernels import blank_values, compiled_follow
+from ..compiled.kernels import TRIAL, blank_values, compiled_follow
 from ..frames import is_right_or_wrong, states_at
 from ..models import Model
 from ..parameters import Parameter
@@ -37,7 +37,7 @@ class Prior(NamedTuple):
 
 @dataclass(frozen=True)
 class Estimate:
-    """A peak, on the search scale. Its `log_posterior` is the log-likelihood less the prior's pull."""
+    """A peak, on the search scale. With no prior, `log_posterior` is the log-likelihood."""
 
     point: Floats
     information: Floats
@@ -65,6 +65,7 @@ class Likelihood:
         model.check(task)
         fix, shape = fix or {}, Shape.of(task)
         self.task, self._shape = task, shape
+        # Whether each trial has all the stages, and each state two options.
         self._is_regular = shape.is_even and max(shape.options) == 2
         self.model, self.choice, self.initial_value = model, choice, initial_value
         self.free = [
@@ -100,6 +101,7 @@ class Likelihood:
             objective = objective._replace(
                 prior_mean=prior.mean, prior_precision=1 / prior.variance
             )
+        trials = np.ascontiguousarray(trials, TRIAL)
         starts = self.starts if starts is None else np.array(starts, float, order="C", ndmin=2)
         log_posterior = compiled_search()(
             self._follow, objective, trials, self._roles(trials), starts, point, information
@@ -135,7 +137,9 @@ class Likelihood:
 
     def options(self, trials: Trials) -> NDArray[np.int64]:
         """How many each choice had, in order."""
-        return np.array(self._shape.options)[trials["states"][is_reached(trials)]]
+        if self._is_regular:
+            return np.full(len(trials) * len(self._shape.stages), 2)
+        return np.take(self._shape.options, trials["states"][is_reached(trials)])
 
     def natural(self, point: Floats) -> Floats:
         """The free parameters themselves, from their search scale."""
@@ -158,8 +162,10 @@ class Likelihood:
         leads = np.empty((1, len(role)))
         self._follow(trials, self._objective.blank, self._all_parameters(point)[None], leads, notes)
         found = log_probability(leads[0], self.choice)
+        if self._is_regular:
+            return found
         found[role == OF_MORE] = log_probability(leads[0, role == OF_MORE], "softmax")
-        return found[role != AMONG_RIVALS]
+        return found.compress(role != AMONG_RIVALS)
 
     def _all_parameters(self, point: Floats) -> Floats:
         values = self._objective.parameters.copy()

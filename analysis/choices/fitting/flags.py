@@ -9,7 +9,7 @@ from tdlab.task.file import MAX_OPTIONS
 from tdlab.task.states import MAX_STATES
 
 from ..choice import Floats
-from .cohort import Person, is_reached
+from .cohort import Person
 from .estimation import Estimate, Likelihood
 
 MIN_TRIALS = 20
@@ -21,9 +21,7 @@ def person_flag(person: Person, fits: Iterable[tuple[Likelihood, Estimate]]) -> 
     trials = person.trials
     if len(trials) < MIN_TRIALS:
         return "too few trials"
-    reached = is_reached(trials)
-    states = (MAX_STATES * person.blocks[:, None] + trials["states"])[reached]
-    if len(np.unique(MAX_OPTIONS * states + trials["actions"][reached])) == len(np.unique(states)):
+    if not _varied(person):
         return "never varied a choice"
     for likelihood, estimate in fits:
         # The options change places, so someone who presses one key chooses at random.
@@ -31,6 +29,16 @@ def person_flag(person: Person, fits: Iterable[tuple[Likelihood, Estimate]]) -> 
         if not free or 2 * (estimate.log_posterior - by_chance) > chdtri(free, CHANCE_LEVEL):
             return ""
     return "no better than chance"
+
+
+def _varied(person: Person) -> bool:
+    """Whether they ever took two different options of one state in one block."""
+    trials = person.trials
+    # The last step of a short trial is repeated, which changes nothing here.
+    stages = trials["length"].max()
+    states = MAX_STATES * person.blocks[:, None] + trials["states"][:, :stages]
+    steps = np.sort(MAX_OPTIONS * states + trials["actions"][:, :stages], axis=None)
+    return bool(((np.diff(steps // MAX_OPTIONS) == 0) & (np.diff(steps) != 0)).any())
 
 
 def estimate_flags(likelihood: Likelihood, point: Floats, half_interval: Floats) -> list[str]:

@@ -294,4 +294,8 @@ def compiled_search() -> Callable[..., float]:
     follow = numba.types.FunctionType(FOLLOW)
     trials, roles = array_type(1, TRIAL), array_type(1, np.uint8)
     signature = numba.float64(follow, objective, trials, roles, matrix, vector, matrix)
-    return compile_function(search, signature, "the search")
+    compiled: Any = compile_function(search, signature, "the search")
+    # Called by this door it skips working out its arguments' types, a tenth of a fit's time. So
+    # each array must be contiguous and of the signature's type.
+    entry: Callable[..., float] = compiled.get_overload(signature)
+    return entry

@@ -2,6 +2,7 @@
 
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,8 +81,8 @@ def read_study(
         part = read_file(path, own, is_named=bool(owner or task))
         parts.append(_without_excluded(part, owner, exclusions, study.left_out))
     left_out = [f"{name}: {reason}" for name, reason in study.left_out.items()]
-    for path in others:
-        if isinstance(path, Path) and (pilots := len(list(path.glob(f"pilot/*/{INFO}")))):
+    for path in (source for source in others if isinstance(source, Path)):
+        if pilots := len(list(path.glob(f"pilot/*/{INFO}"))):
             left_out.append(f"{counted(pilots, 'pilot session')} in {path / 'pilot'}")
     paths = [*(session.folder for session in study.sessions), *(path for path, _ in tables)]
     frame = _join(parts, paths, left_out, stored)
@@ -183,7 +184,7 @@ def _join(
     steps = [(p.states, p.actions, correctness(p.task, p.states, p.actions)) for p in parts]
     states, actions, correct = (np.hstack(arrays)[:, order] for arrays in zip(*steps, strict=True))
     task = stored or parts[0].task
-    columns = {name: joined.pop(name)[order] for name in KEY}
+    columns: dict[str, Any] = {name: joined.pop(name)[order] for name in KEY}
     columns |= step_columns(task, states, actions, correct)
     columns |= {name: column[order] for name, column in joined.items()} | {"task": task.name}
     whole = dict.fromkeys(("block", "trial", "reward"), int)
