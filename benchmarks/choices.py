@@ -27,9 +27,10 @@ from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.analysis.simulate.study import simulate_study
 from tdlab.store.journal import JOURNAL
 from tdlab.store.session import Session
+from tdlab.task.task import load_task
 
 SEED = 2011
-SEARCH = Likelihood(MODELS["q-learning"])
+SEARCH = Likelihood(MODELS["q-learning"], load_task())
 
 
 def row(figure, ours, peer, target, met):

@@ -12,8 +12,7 @@ from importlib import resources
 from pathlib import Path
 
 from tdlab.analysis.choices.power import power
-from tdlab.settings import load_settings
-from tdlab.task.settings import LetterSettings
+from tdlab.task.task import load_task
 
 RIVALS = ("q-learning", "sarsa")
 SETTINGS = """[task]
@@ -47,7 +46,7 @@ def confirm():
     )
     print("|---" * 6 + "|")
     for vary, config in itertools.product((False, True), (None, shipped)):
-        trials = load_settings(LetterSettings, config).task.trials_per_block
+        trials = load_task(config=config).settings.task.trials_per_block
         result = power(RIVALS, trials=[trials], vary=vary, config=config, seed=1)
         right = result.models.groupby("people")["right"].mean()
         frn = result.frn[result.frn["people"] == 13].set_index("effect")["power"]

@@ -13,6 +13,7 @@ from tdlab.analysis.choices.fitting.estimation import Likelihood
 from tdlab.analysis.choices.fitting.search import STARTS
 from tdlab.analysis.choices.models import MODELS, PAPER_MODELS
 from tdlab.analysis.choices.simulation import simulate_runs
+from tdlab.task.task import load_task
 
 PEOPLE_A_MODEL = 100
 SEED = 20_111
@@ -20,7 +21,7 @@ SEED = 20_111
 
 def main():
     generator = np.random.default_rng(SEED)
-    search = Likelihood(MODELS["q-learning"])
+    search = Likelihood(MODELS["q-learning"], load_task())
     shortfalls, seconds = [], np.zeros(2)
     for number, model in enumerate(PAPER_MODELS):
         # Well past the usual ranges: from nearly no learning to nearly no noise.

@@ -136,7 +136,7 @@ def recover(
     """
     from ..style import save_figure
     from . import recovery
-    from .planning_figures import confusion_figure, recovery_figure
+    from .recovery.figures import confusion_figure, recovery_figure
 
     with recovery.OUTPUTS.replacing(out):
         result = recovery.recover(
@@ -190,7 +190,7 @@ def power(
     """
     from ..style import save_figure
     from . import power as planning
-    from .planning_figures import power_figure
+    from .power.figures import power_figure
 
     with planning.OUTPUTS.replacing(out):
         result = planning.power(

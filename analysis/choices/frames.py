@@ -90,7 +90,8 @@ def needed_columns(task: Task) -> list[tuple[str, ...]]:
 
 def correctness(task: Task, states: Numbers, actions: Numbers) -> NDArray[np.float64]:
     """1 or 0 for each choice; NaN where there was none, or no option is correct."""
-    return np.asarray(by_option(task, lambda option: option.correct, np.nan)[states, actions])
+    table = by_option(task, lambda option: option.correct, np.nan)
+    return table.take(_places(table, states, actions))
 
 
 def by_option(task: Task, read: Callable[[Any], Any], blank: Any) -> NDArray[Any]:
@@ -112,9 +113,8 @@ def step_columns(task: Task, states: Numbers, actions: Numbers, correct: Any) ->
     columns: dict[str, Any] = {}
     for stage, state, action, marks in zip(task.stages, states, actions, correct, strict=True):
         for column in reversed(_state_columns(stage)):
-            columns[column] = state_names.take(state)
-        chosen = state.astype(int) * choices.shape[1] + action
-        columns[stage.column("choice")] = choice_names.take(np.where(state < 0, -1, chosen))
+            columns[column] = state_names[state]
+        columns[stage.column("choice")] = choice_names[_places(choices, state, action)]
         columns[stage.column("correct")] = marks if np.isnan(marks).any() else marks.astype(int)
     return columns
 
@@ -130,6 +130,11 @@ def read_steps(trials: pd.DataFrame, task: Task, refuse: Refuse) -> tuple[Number
         states[stage.index], actions[stage.index] = state, action
         going = leads_on[state, action]
     return states, actions
+
+
+def _places(table: NDArray[Any], states: Any, actions: Any) -> NDArray[np.intp]:
+    """In a flattened `by_option` table, which is quicker to index. -1 lands in its blank row."""
+    return np.where(states < 0, -1, states.astype(np.intp) * table.shape[1] + actions)
 
 
 def _state_columns(stage: Stage) -> tuple[str, ...]:

@@ -28,7 +28,7 @@ class Values:
         size = len(shape.options), max(shape.options)
         #: Action values, by state and action.
         self.q: Floats = np.full(size, float(initial_value))
-        #: The critic's state values.
+        #: State values: the critic's, or a planner's max Q(s,·).
         self.v: Floats = np.full(size[0], float(initial_value))
         #: The hybrid's two sets of action values, model-free and model-based.
         self.habit, self.planned = self.q.copy(), self.q.copy()
@@ -104,7 +104,7 @@ def model_based(values: Values, p: Parameters, trial: Experience) -> Errors:
     errors, last = feedback_only(values, trial), trial.length - 1
     values.q[step(trial, last)] += p.alpha * errors[last]
     learn_transitions(values, p, trial)
-    plan(values, values.q, p)
+    plan(values, values.q, p, trial)
     return errors
 
 
@@ -118,7 +118,7 @@ def hybrid(values: Values, p: Parameters, trial: Experience) -> Errors:
     # Both parts learn alike what the last action pays.
     values.q[step(trial, last)] = planned[step(trial, last)] = habit[step(trial, last)]
     learn_transitions(values, p, trial)
-    plan(values, planned, p)
+    plan(values, planned, p, trial)
     for n in range(len(values.upstream)):
         for action in range(habit.shape[1]):
             at = values.upstream[n], action
@@ -158,17 +158,23 @@ def learn_transitions(values: Values, p: Parameters, trial: Experience) -> None:
             values.transitions[state, action, n] += p.alpha * surprise
 
 
-def plan(values: Values, q: Floats, p: Parameters) -> None:
-    """An action that leads on is worth γ·Σ P(s′)·max Q(s′,·)."""
+def plan(values: Values, q: Floats, p: Parameters, trial: Experience) -> None:
+    """An action that leads on is worth γ·Σ P(s′)·V(s′), where V(s′) = max Q(s′,·)."""
+    v, ended_in = values.v, trial.states[trial.length - 1]
+    v[ended_in] = best_in(values, q, ended_in)
     for place in range(len(values.upstream)):
         state = values.upstream[place]
         for action in range(q.shape[1]):
-            expected = 0.0
-            for n in range(values.successors.shape[1]):
-                best = best_in(values, q, values.successors[state, n])
-                expected += values.transitions[state, action, n] * best
             if values.leads_on[state, action]:
+                expected = 0.0
+                for n in range(values.successors.shape[1]):
+                    expected += (
+                        values.transitions[state, action, n] * v[values.successors[state, n]]
+                    )
                 q[state, action] = p.gamma * expected
+        # Nothing leads to the start, which comes last.
+        if place < len(values.upstream) - 1:
+            v[state] = best_in(values, q, state)
 
 
 def step(trial: Experience, stage: int) -> tuple[int, int]:

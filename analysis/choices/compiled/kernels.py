@@ -131,7 +131,8 @@ def play(
                     steps[row, k, t] = steps[row, STAGES + k, t] = UNREACHED
                     continue
                 values, p = knowledge[row], learners[row, 0]
-                state, scale = states[row, k] if k else np.uint8(START), precision(p, t + 1)
+                state: Any = states[row, k] if k else np.uint8(START)
+                scale = precision(p, t + 1)
                 repeated: Any = np.int64(actions[row, 0]) if t and k == 0 else NO_ACTION
                 if MOST_OPTIONS == 2 or values.options[state] == 2:
                     action = int(lead(values, p, state, 1, 0, repeated) * scale > noise[t, k, row])

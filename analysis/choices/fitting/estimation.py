@@ -98,9 +98,8 @@ class Likelihood:
             return Estimate(point, information, self.score(trials, point))
         objective = self._objective
         if prior is not None:
-            objective = objective._replace(
-                prior_mean=prior.mean, prior_precision=1 / prior.variance
-            )
+            mean, variance = np.array(prior, float)
+            objective = objective._replace(prior_mean=mean, prior_precision=1 / variance)
         trials = np.ascontiguousarray(trials, TRIAL)
         starts = self.starts if starts is None else np.array(starts, float, order="C", ndmin=2)
         log_posterior = compiled_search()(

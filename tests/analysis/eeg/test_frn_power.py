@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tdlab.analysis.choices.frn_power import frn_power
+from tdlab.analysis.choices.power.frn import frn_power
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.errors import TdlabError
 

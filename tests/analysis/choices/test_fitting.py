@@ -10,13 +10,14 @@ from tdlab.analysis.choices.planning import draw_people
 from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.errors import TdlabError
+from tdlab.task.task import load_task
 
 TWO_STEP = {"choice": "softmax", "initial_value": 0, "held_out": False}
 
 
 @pytest.fixture(scope="module")
 def trials():
-    truth = draw_people(Likelihood(MODELS["q-learning"]), 6, seed=1)
+    truth = draw_people(Likelihood(MODELS["q-learning"], load_task()), 6, seed=1)
     return simulate_runs("q-learning", truth, runs=6, blocks=2).frame()
 
 
@@ -103,7 +104,15 @@ def test_a_fixed_value_may_lie_outside_the_search_bounds(trials):
 def test_useless_people_are_flagged_and_spoil_nobody(trials, method):
     one = trials[trials["participant"] == "1"]
     one_key = simulate_runs("sarsa", {"alpha": 0}, runs=1, blocks=2).frame()
-    one_letter = one.assign(start_correct=0, cue="negative", second_correct=0, reward=0)
+    one_letter = one.assign(
+        start_choice="wrong",
+        start_correct=0,
+        second_choice="high",
+        second_correct=0,
+        reward=0,
+        cue="negative",
+        second_state="negative",
+    )
     extra = {"quit": one.head(3), "key": one_key, "letter": one_letter}
     everyone = pd.concat([trials, *(part.assign(participant=name) for name, part in extra.items())])
     clean, mixed = (fit(table, method=method, held_out=False) for table in (trials, everyone))
@@ -155,7 +164,7 @@ def test_a_bad_request_is_refused(trials, request_, cause):
     ("column", "value"), [("start_correct", 7), ("reward", np.nan), ("cue", "x"), ("trial", 0)]
 )
 def test_a_frame_with_a_bad_cell_never_reaches_compiled_code(trials, column, value):
-    with pytest.raises(TdlabError, match=f"{column} cannot be"):
+    with pytest.raises(TdlabError, match=f"Row 0 of the trials, column {column}: "):
         fit(trials.head(5).assign(**{column: value}))
 
 
@@ -168,15 +177,16 @@ def kool(shared):
 
 def test_all_published_two_step_likelihoods_are_reproduced(kool):
     trials, published = kool
-    people = {
-        person.name: person for person in fit(trials, "sarsa", fix=MODELS["sarsa"].defaults).people
-    }
+    scored = fit(trials, "sarsa", fix=MODELS["sarsa"].defaults)
+    people = {person.name: person for person in scored.people}
     assert len(published) == 394
     for row in published.to_dict("records"):
         values = {name: row[name] for name in ("alpha", "trace", "noise", "stickiness")}
         values = MODELS["sarsa"].complete(values | {"gamma": 1})
-        likelihood = Likelihood(MODELS["sarsa"], fix=values, choice="softmax", initial_value=0)
-        found = likelihood.maximise(people[row["participant"]].trials).height
+        likelihood = Likelihood(
+            MODELS["sarsa"], scored.task, fix=values, choice="softmax", initial_value=0
+        )
+        found = likelihood.maximise(people[row["participant"]].trials).log_posterior
         assert found == pytest.approx(row["log_likelihood"], abs=1e-8)
 
 

@@ -9,6 +9,7 @@ from tdlab.analysis.choices.reading import read_choices
 from tdlab.analysis.simulate.study import simulate_study
 from tdlab.errors import TdlabError
 from tdlab.store.participants import exclude
+from tests.people import task_file, task_with
 
 HEADER = "participant,block,trial,start_correct,cue,second_correct,reward,start_rt"
 ROWS = [
@@ -30,7 +31,8 @@ def read(folder, text, name="trials.csv"):
 def test_a_table_is_read_in_counting_order_with_its_ids_intact(tmp_path):
     trials = read(tmp_path, CLEAN)
     assert list(trials["participant"]) == ["007"] * 4 + ["9", "10"]
-    assert list(trials.iloc[2]["block":"start_rt"]) == [1, 10, 1, "negative", 1, 0, 1.5]
+    assert list(trials.iloc[2][HEADER.split(",")[1:]]) == [1, 10, 1, "negative", 1, 0, 1.5]
+    assert list(trials["second_choice"][:3]) == ["high", "high", "low"]
     assert not trials["simulated"].any()
 
 
@@ -65,12 +67,12 @@ def test_row_order_does_not_matter(tmp_path, rows):
     ("row", "message"),
     [
         ("007,1,2,1,positive,1,1", "column trial: trial 2 of 007's block 1 is also in row 3"),
-        ("8,1,1,0,positive,1,1", "column cue: a wrong start never"),
-        ("8,1,1,1,positive,0,1", "column reward: a wrong second choice never"),
+        ("8,1,1,0,positive,1,1", "column cue: .* option wrong of start never leads to 'positive'"),
+        ("8,1,1,1,positive,0,1", "column reward: .* option low of positive never wins"),
         ("8,1,1,1,positive,,0", "column second_correct: the cell is empty"),
         ("8,1,1,1,,1,0", "column cue: the cell is empty"),
         (",1,1,1,positive,1,0", "column participant: the cell is empty"),
-        ("8,1,1,1,good,1,0", "column cue: 'good' is neither"),
+        ("8,1,1,1,good,1,0", "column cue: 'good' is no state"),
         ("8,1,0,1,positive,1,0", "column trial: '0' is not between"),
         ("8,1,100001,1,positive,1,0", "column trial: '100001' is not between"),
         ("8,1,1,2,positive,1,0", "column start_correct: '2' is not 0 or 1"),
@@ -100,10 +102,11 @@ def test_missed_trials_are_skipped(tmp_path):
 def test_hbayesdm_columns_become_states_and_actions(tmp_path):
     text = "subjID\tlevel1_choice\tlevel2_choice\treward\n1\t1\t4\t1\n2\t2\t2\t0\n1\t2\t1\t1\n"
     trials = read(tmp_path, text, "steps.txt")
-    assert trials.loc[:, "participant":"reward"].to_numpy().tolist() == [
-        ["1", 1, 1, 0, "positive", 1, 1],
-        ["1", 1, 2, 1, "negative", 0, 1],
-        ["2", 1, 1, 1, "negative", 1, 0],
+    columns = ["participant", "block", "trial", "start_choice", "cue", "second_choice", "reward"]
+    assert trials[columns].to_numpy().tolist() == [
+        ["1", 1, 1, "1", "b", "4", 1],
+        ["1", 1, 2, "2", "a", "1", 1],
+        ["2", 1, 1, "2", "a", "2", 0],
     ]
     read(tmp_path, CLEAN)
     with pytest.raises(TdlabError, match="different tasks"):
@@ -136,3 +139,59 @@ def test_excluded_people_are_left_out_and_named(data):
 def test_a_person_given_twice_is_refused(data):
     with pytest.raises(TdlabError, match=r"sub-03 and .*trials\.csv both hold trial 1 of 03"):
         read_choices([data, data / "sub-03" / "trials.csv"])
+
+
+UNEVEN_TABLE = """participant,block,trial,first_choice,second_state,second_choice,\
+third_state,third_choice,fourth_choice,reward
+a,1,1,leave,,,,,,1
+a,1,2,Stairs,landing,climb,attic,ladder,nest,0
+a,1,3,lift,attic,chest,n/a,n/a,n/a,1
+"""
+
+
+def read_uneven(folder, row=""):
+    (folder / "log.csv").write_text(UNEVEN_TABLE + row)
+    return read_choices(folder / "log.csv", task=task_file(folder, "uneven"))
+
+
+def test_a_table_of_another_task_needs_only_what_the_task_leaves_open(tmp_path):
+    trials = read_uneven(tmp_path).fillna({"fourth_state": "", "second_correct": -1})
+    assert list(trials["first_choice"]) == ["leave", "stairs", "lift"]
+    assert list(trials["fourth_state"]) == ["", "roof", ""]
+    assert list(trials["second_correct"]) == [-1, 1, 0]
+    with pytest.raises(
+        TdlabError, match=r"log\.csv: the header has no column start_choice.*--task"
+    ):
+        read_choices(tmp_path / "log.csv")
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ("fly,,,,,", "first_choice: 'fly' is no option of hall"),
+        ("leave,attic,chest,,,", "second_state: the trial has ended"),
+        ("leave,,,,,nest", "fourth_choice: the trial has ended"),
+        ("lift,,,,,", "second_state: the cell is empty"),
+        ("lift,attic,,,,", "second_choice: the cell is empty"),
+        ("lift,attic,rest,,,", "second_choice: 'rest' is no option of attic"),
+        ("lift,landing,rest,,,", "second_state: .* lift of hall never leads to 'landing'"),
+    ],
+)
+def test_a_row_that_another_task_cannot_give_is_refused(tmp_path, cells, message):
+    with pytest.raises(TdlabError, match=f"log.csv, row 5, column {message}"):
+        read_uneven(tmp_path, f"a,1,4,{cells},1")
+
+
+def test_columns_that_contradict_each_other_are_refused(tmp_path):
+    with pytest.raises(TdlabError, match="row 2, column start_correct: '1' disagrees with start_c"):
+        read(tmp_path, f"start_choice,{HEADER}\nwrong,{ROWS[0]}")
+
+
+def test_sessions_and_their_tables_bring_their_own_task(tmp_path):
+    simulate_study(tmp_path / "data", 1, task=task_with(task_file(tmp_path, "uneven")))
+    from_table = read_choices(tmp_path / "data" / "sub-01" / "trials.csv")
+    pd.testing.assert_frame_equal(read_choices(tmp_path / "data"), from_table, atol=1e-3)
+    with pytest.raises(
+        TdlabError, match=r"ran the task uneven, whose states .* not those of letters"
+    ):
+        read_choices(tmp_path / "data", task="letters")

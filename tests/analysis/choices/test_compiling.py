@@ -10,18 +10,19 @@ import numpy as np
 import pytest
 
 from tdlab.analysis.choices import rules
-from tdlab.analysis.choices.compiling import compile_function
+from tdlab.analysis.choices.compiled.functions import compile_function
 from tdlab.analysis.choices.fitting import fit
 from tdlab.analysis.choices.models import Model
 from tdlab.analysis.choices.parameters import ALPHA, GAMMA, TRACE, Parameter
 from tdlab.analysis.choices.recovery import recover
-from tdlab.analysis.choices.rules import q_learning
+from tdlab.analysis.choices.rules import START, best_value, q_learning
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.errors import TdlabError
+from tests.people import task_file
 
 SCRIPT = """
 import numba
-from tdlab.analysis.choices.compiling import compile_function
+from tdlab.analysis.choices.compiled.functions import compile_function
 from far_away import step
 
 def rule(x):
@@ -95,11 +96,12 @@ def test_a_rule_that_numba_cannot_compile_is_refused():
         (lambda values, p, trial: (values.q[trial.cue + 1, 0], 0), "out of bounds"),
         (lambda values, p, trial: (p.beta, 0), "beta"),
         (lambda values, p, trial: None, "returns"),
+        (lambda values, p, trial: (0.0,), "it returns 1 error"),
     ],
 )
 def test_a_faulty_rule_is_refused_before_it_is_compiled(rule, cause):
     with pytest.raises(TdlabError, match=cause):
-        Model("faulty", rule)
+        simulate_runs(Model("faulty", rule))
 
 
 def forgetful(values, p, trial):
@@ -120,3 +122,37 @@ def test_a_labs_own_model_is_simulated_fitted_compared_and_recovered():
     assert result.fits["decay"].median() == pytest.approx(0.1, abs=0.04)
     found = recover([model], participants=6, studies=2, jobs=1).parameters
     assert found.set_index("parameter")["r"]["alpha"] > 0.8
+
+
+def two_rates(values, p, trial):
+    """As the first release's manual gave it."""
+    cue_error = p.gamma * best_value(values, trial.cue) - values.q[START, trial.start]
+    feedback_error = trial.reward - values.q[trial.cue, trial.second]
+    rate = p.alpha if feedback_error > 0 else p.alpha_loss
+    values.q[START, trial.start] += p.alpha * cue_error
+    values.q[trial.cue, trial.second] += rate * feedback_error
+    return cue_error, feedback_error
+
+
+TWO_RATES = Model("two-rates", two_rates, [ALPHA, GAMMA, Parameter("alpha_loss", 0.05, (0.001, 1))])
+
+
+def test_a_rule_in_the_letter_tasks_own_names_runs_as_the_general_one_does():
+    own, general = (simulate_runs(model, runs=5) for model in (TWO_RATES, "q-learning"))
+    np.testing.assert_array_equal(own.errors, general.errors)
+
+
+@pytest.mark.parametrize("name", ["two-stages", "one-stage", "uneven"])
+def test_that_rule_is_refused_by_name_on_another_task(tmp_path, name):
+    with pytest.raises(TdlabError, match=f"model two-rates cannot run on the task {name}: .*'cue'"):
+        recover(TWO_RATES, task=task_file(tmp_path, name))
+
+
+def test_that_rule_is_refused_where_a_trial_can_end_before_its_cue(tmp_path):
+    (tmp_path / "early.toml").write_text(
+        'stages = ["start", "second"]\ncues = ["cue"]\n'
+        'states.hall.options = { leave = { win = 0.3 }, stay = { next = "room" } }\n'
+        "states.room.options = { a = { win = 0.2 }, b = { win = 0.8 } }"
+    )
+    with pytest.raises(TdlabError, match="model two-rates cannot run on the task early"):
+        simulate_runs(TWO_RATES, task=tmp_path / "early.toml")

@@ -11,6 +11,8 @@ from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.analysis.report.commands import behavior
 from tdlab.analysis.simulate.study import simulate_study
 from tdlab.errors import TdlabError
+from tdlab.task.task import load_task
+from tests.people import task_file
 
 # From an independent simulation of 20,000 runs at α = 0.05 and γ = 0.8, good to ±0.003:
 # accuracy, then δ of the contrasts, each by half; then the cue error by next choice.
@@ -28,6 +30,7 @@ REFERENCE = {
         [-1.482, -1.617, -0.538, -0.400, -0.374, -0.486, 0.239, 0.112, -0.206, -0.183],
     ),
 }
+STATES = ("start", "positive", "negative")
 
 
 def learners(model="q-learning", people=6, trials=60, **parameters):
@@ -37,7 +40,7 @@ def learners(model="q-learning", people=6, trials=60, **parameters):
 @pytest.mark.parametrize("model", REFERENCE)
 def test_simulated_cells_equal_an_independent_simulation(model):
     runs, (accuracy, errors) = simulate_runs(model, runs=4000), REFERENCE[model]
-    assert np.nanmean(run_accuracy(runs), axis=0) == pytest.approx(accuracy, abs=0.005)
+    assert np.nanmean(run_accuracy(runs, STATES), axis=0) == pytest.approx(accuracy, abs=0.005)
     assert run_errors(runs).mean().tolist() == pytest.approx(errors, abs=0.005)
 
 
@@ -45,8 +48,8 @@ def test_simulated_cells_equal_an_independent_simulation(model):
 @given(st.integers(1, 15), st.integers(0, 1000))
 def test_people_and_runs_are_scored_alike(trials, seed):
     runs = simulate_runs("sarsa", runs=3, blocks=2, trials=trials, seed=seed)
-    people = people_accuracy(runs.frame(), dict.fromkeys("123", trials))
-    np.testing.assert_allclose(people.accuracy, run_accuracy(runs).ravel())
+    people = people_accuracy(runs.frame(), runs.task, dict.fromkeys("123", trials))
+    np.testing.assert_allclose(people.accuracy, run_accuracy(runs, STATES).ravel())
 
 
 def test_rt_is_that_of_correct_choices():
@@ -56,12 +59,13 @@ def test_rt_is_that_of_correct_choices():
             "trial": [1, 2, 3, 4],
             "start_correct": [1, 0, 1, 1],
             "start_rt": [0.4, 9.0, 0.5, 0.7],
-            "cue": ["positive", "negative", "negative", "negative"],
+            "start_state": "start",
+            "second_state": ["positive", "negative", "negative", "negative"],
             "second_correct": [1, 0, 0, 1],
             "second_rt": [0.3, 9.0, 9.0, 0.2],
         }
     )
-    cells = people_accuracy(trials, {"a": 4})
+    cells = people_accuracy(trials, load_task(), {"a": 4})
     assert cells.trials.tolist() == [2, 2, 1, 0, 1, 2]
     np.testing.assert_allclose(cells.accuracy, [0.5, 1, 1, np.nan, 0, 0.5])
     np.testing.assert_allclose(cells.rt, [0.4, 0.6, 0.3, np.nan, np.nan, 0.2])
@@ -137,7 +141,6 @@ def test_the_command_gives_the_same_for_a_table_from_a_spreadsheet(tmp_path, cap
 @pytest.mark.parametrize(
     ("change", "runs", "cause"),
     [
-        ({"task": "two-step"}, 500, "no correct choice"),
         ({"trial": 999_999}, 500, "past the limit"),
         ({}, 0, "--runs"),
         ({}, 10**9, "--runs"),
@@ -146,3 +149,25 @@ def test_the_command_gives_the_same_for_a_table_from_a_spreadsheet(tmp_path, cap
 def test_what_cannot_be_analysed_is_refused_with_the_cause(change, runs, cause):
     with pytest.raises(TdlabError, match=cause):
         analyse_behavior(learners().assign(**change), runs=runs)
+
+
+def test_a_task_with_no_correct_option_is_refused(tmp_path):
+    (tmp_path / "steps.csv").write_text("subjID,level1_choice,level2_choice,reward\n1,1,4,1")
+    with pytest.raises(TdlabError, match="two-step has no correct choice"):
+        analyse_behavior(tmp_path / "steps.csv")
+
+
+def test_a_one_stage_task_has_its_own_cells_models_and_parameters(tmp_path):
+    task = task_file(tmp_path, "one-stage")
+    trials = simulate_runs("q-learning", {"noise": 0.15}, task=task, runs=100, trials=100).frame()
+    result = analyse_behavior(trials, runs=200, free=False)
+    assert list(result.fits.model) == ["q-learning", "actor-critic"]
+    assert result.fits.noise[0] == pytest.approx(0.15, rel=0.1)
+    assert result.fits.gamma.isna().all()
+    assert result.group.accuracy[1] == pytest.approx(
+        (trials.choice[trials.trial > 50] == "a").mean()
+    )
+    assert list(result.anovas.effect) == ["half"]
+    errors = trials[trials.trial > 50].groupby("reward").feedback_error.mean()
+    predicted = result.predicted.set_index(["model", "cell", "half"]).delta
+    assert predicted["q-learning", "outcome", "2"] == pytest.approx(errors[0] - errors[1], abs=0.02)

@@ -9,9 +9,9 @@ from scipy import special
 from tdlab.errors import TdlabError
 from tdlab.task.task import Task
 
-from ..contrasts import cells, outcome_columns, planned_t_tests
-from ..effect_sizes import FRN_SLOPE, SINGLE_TRIAL_SD, SLOPE_SD
-from .frames import task_of_trials
+from ...contrasts import cells, outcome_columns, planned_t_tests
+from ...effect_sizes import FRN_SLOPE, SINGLE_TRIAL_SD, SLOPE_SD
+from ..frames import task_of_trials
 
 STUDIES = 4000
 ALPHA = 0.05

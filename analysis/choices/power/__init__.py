@@ -12,15 +12,15 @@ from tdlab.errors import TdlabError
 from tdlab.task.file import DEFAULT_TASK
 from tdlab.task.task import load_task
 
-from ..output import Outputs
-from ..parallel import spread
-from ..tables import write_table
-from .choice import Choice, Floats
-from .fitting.comparison import ruled_out
-from .frames import TaskLike
-from .frn_power import frn_power
-from .models import Models, check_names, check_value, models_for
-from .planning import Scenario, check_size, draw_people
+from ...output import Outputs
+from ...parallel import spread
+from ...tables import write_table
+from ..choice import Choice, Floats
+from ..fitting.comparison import ruled_out
+from ..frames import TaskLike
+from ..models import Models, check_names, check_value, models_for
+from ..planning import Scenario, check_size, draw_people
+from .frn import frn_power
 
 PEOPLE = (13, 25, 50, 100, 200)
 STUDIES = 1000

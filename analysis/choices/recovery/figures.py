@@ -1,20 +1,17 @@
-"""Figures of `recover` and `power`."""
+"""Figures of `recover`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, NullLocator
 
-from ..style import GREY, new_figure
-from .fitting.figures import model_colour
-
-if TYPE_CHECKING:
-    from .power import Power
-    from .recovery import Recovery
+from ...style import GREY, new_figure
+from ..fitting.figures import model_colour
+from . import Recovery
 
 
-def recovery_figure(recovery: "Recovery") -> Figure:
+def recovery_figure(recovery: Recovery) -> Figure:
     """Estimates against the truth: a row of panels for each model."""
     summary = recovery.parameters
     by_model = list(summary.groupby("model", sort=False))
@@ -50,7 +47,7 @@ def _scatter(axes: Any, true: Any, estimate: Any, log: bool, model: int) -> None
             axis.set_major_formatter(FormatStrFormatter("%g"))
 
 
-def confusion_figure(recovery: "Recovery") -> Figure:
+def confusion_figure(recovery: Recovery) -> Figure:
     """Which model fits each person best, and what each study concludes."""
     models = list(recovery.confusion["true"].unique())
     people, studies = (
@@ -74,28 +71,4 @@ def confusion_figure(recovery: "Recovery") -> Figure:
         axes.spines[:].set_visible(False)
     panels[0].set_yticks(range(len(models)), models)
     panels[0].set_ylabel("True model")
-    return figure
-
-
-def power_figure(power: "Power") -> Figure:
-    """The chance of naming the true model, by people and trials."""
-    by_model = list(power.models.groupby("true", sort=False))
-    columns = min(3, len(by_model))
-    rows = -(-len(by_model) // columns)
-    figure = new_figure(height=0.6 + 2.1 * rows)
-    panels = figure.subplots(rows, columns, sharey=True, squeeze=False).ravel()
-    for axes, (model, table) in zip(panels, by_model, strict=False):
-        axes.axhline(0.8, color=GREY, linewidth=0.6, linestyle=":")
-        for (blocks, trials), part in table.groupby(["blocks", "trials"]):
-            axes.semilogx(part["people"], part["right"], "o-", ms=3.5, label=f"{blocks} × {trials}")
-        sizes = table["people"].unique()
-        axes.set_xticks(sizes, map(str, sizes))
-        axes.minorticks_off()
-        axes.set(title=f"If {model} is true", xlabel="People", ylim=(-0.03, 1.03))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-    for axes in panels[len(by_model) :]:
-        axes.set_axis_off()
-    figure.supylabel("Studies that name it", size=9)
-    handles, labels = panels[0].get_legend_handles_labels()
-    figure.legend(handles, [f"{x} trials" for x in labels], loc="outside lower center", ncols=5)
     return figure

@@ -12,15 +12,15 @@ from tdlab.errors import TdlabError
 from tdlab.task.file import DEFAULT_TASK
 from tdlab.task.task import load_task
 
-from ..output import Outputs
-from ..parallel import spread
-from ..tables import write_table
-from .choice import Choice
-from .fitting import Method
-from .fitting.comparison import compare
-from .frames import TaskLike
-from .models import Models, models_for
-from .planning import Scenario, check_size, draw_people
+from ...output import Outputs
+from ...parallel import spread
+from ...tables import write_table
+from ..choice import Choice
+from ..fitting import Method
+from ..fitting.comparison import compare
+from ..frames import TaskLike
+from ..models import Models, models_for
+from ..planning import Scenario, check_size, draw_people
 
 TABLES = ("recovery.csv", "recovery_estimates.csv", "confusion.csv")
 OUTPUTS = Outputs([*TABLES, "recovery.png", "recovery.pdf", "confusion.png", "confusion.pdf"])

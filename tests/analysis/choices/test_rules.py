@@ -19,10 +19,11 @@ from tdlab.analysis.choices.choice import (
 )
 from tdlab.analysis.choices.fitting import fit
 from tdlab.analysis.choices.models import MODELS
-from tdlab.analysis.choices.reading import CUES, OUTCOME
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.errors import TdlabError
 
+CUES = ("negative", "positive")
+OUTCOME = ("start_correct", "cue", "second_correct", "reward")
 SIX = [(1, 1, 1, 1), (1, 0, 0, 0), (0, 0, 1, 1), (1, 1, 0, 0), (1, 1, 1, 1), (1, 0, 1, 0)]
 
 
@@ -64,7 +65,7 @@ def test_simulations_give_the_reference_accuracies_and_errors(model):
     runs = simulate_runs(model, runs=6000)
     start, positive, second, win = (
         runs.start_correct,
-        runs.positive,
+        runs.where("cue", "positive"),
         runs.second_correct,
         runs.reward,
     )
@@ -156,41 +157,41 @@ def test_the_simulator_and_the_likelihood_describe_one_learner(model, choice):
         )
 
 
-@pytest.mark.parametrize("gap", [-9, -1, -0.139, -0.137, -1e-9, 0, 0.05, 0.137, 0.139, 2])
-def test_the_exact_rule_is_the_chance_that_one_noisy_value_beats_another(gap):
+@pytest.mark.parametrize("lead", [-9, -1, -0.139, -0.137, -1e-9, 0, 0.05, 0.137, 0.139, 2])
+def test_the_exact_rule_is_the_chance_that_one_noisy_value_beats_another(lead):
     noise = stats.logistic(scale=LOGISTIC_SCALE)
     assert noise.std() == pytest.approx(1)
-    chance, _ = integrate.quad(lambda e: noise.pdf(e) * noise.cdf(gap + e), -30, 40, epsabs=0)
-    assert log_probability(np.array([gap], float), "logistic")[0] == pytest.approx(
+    chance, _ = integrate.quad(lambda e: noise.pdf(e) * noise.cdf(lead + e), -30, 40, epsabs=0)
+    assert log_probability(np.array([lead], float), "logistic")[0] == pytest.approx(
         math.log(chance), abs=1e-9
     )
 
 
 @pytest.mark.parametrize("choice", ["logistic", "softmax"])
 def test_drawn_noise_follows_the_exact_rule(choice):
-    noise, gaps = (
+    noise, leads = (
         draw_noise(np.random.default_rng(0), (400_000,), choice),
         np.array([-3, -0.5, 0, 1.5]),
     )
-    found = (gaps[:, None] > noise).mean(axis=1)
-    assert found == pytest.approx(np.exp(log_probability(gaps, choice)), abs=0.003)
+    found = (leads[:, None] > noise).mean(axis=1)
+    assert found == pytest.approx(np.exp(log_probability(leads, choice)), abs=0.003)
 
 
 @given(st.floats(-256, 1e4), st.sampled_from(["logistic", "softmax"]))
-def test_the_cubic_pieces_agree_with_the_exact_rule(gap, choice):
-    exact = log_probability(np.array([gap]), choice)[0]
-    assert look_up(cubic_pieces(choice), gap)[0] == pytest.approx(exact, abs=2e-9)
+def test_the_cubic_pieces_agree_with_the_exact_rule(lead, choice):
+    exact = log_probability(np.array([lead]), choice)[0]
+    assert look_up(cubic_pieces(choice), lead)[0] == pytest.approx(exact, abs=2e-9)
 
 
 def test_the_simulator_reads_the_tasks_probabilities():
     odds = {"positive_cue": 0.7, "win_after_positive": 0.4, "win_after_negative": 0.9}
     runs = simulate_runs("q-learning", runs=300, probabilities=odds)
-    assert not (runs.positive & ~runs.start_correct).any()
+    assert not (runs.where("cue", "positive") & ~runs.start_correct).any()
     assert not (runs.reward & ~runs.second_correct).any()
     found = [
-        runs.positive[runs.start_correct].mean(),
-        runs.reward[runs.second_correct & runs.positive].mean(),
-        runs.reward[runs.second_correct & ~runs.positive].mean(),
+        runs.where("cue", "positive")[runs.start_correct].mean(),
+        runs.reward[runs.second_correct & runs.where("cue", "positive")].mean(),
+        runs.reward[runs.second_correct & ~runs.where("cue", "positive")].mean(),
     ]
     assert found == pytest.approx(list(odds.values()), abs=0.015)
 

@@ -1,0 +1,244 @@
+"""The models on tasks of other shapes. Each shape must be compiled, so there are few."""
+
+import math
+from collections import defaultdict
+from itertools import count, pairwise
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import Phase, example, given, settings
+from hypothesis import strategies as st
+from scipy import integrate, stats
+
+from tdlab.analysis.choices.fitting import fit
+from tdlab.analysis.choices.fitting.curves import curves_of
+from tdlab.analysis.choices.fitting.figures import learning_curves
+from tdlab.analysis.choices.models import MODELS
+from tdlab.analysis.choices.power import power
+from tdlab.analysis.choices.recovery import recover
+from tdlab.analysis.choices.rules import Values
+from tdlab.analysis.choices.shape import Shape
+from tdlab.analysis.choices.simulation import simulate_runs
+from tdlab.analysis.simulate.participant import Learner
+from tdlab.errors import TdlabError
+from tdlab.task.play.launch import simulate_session
+from tdlab.task.task import load_task
+from tests.people import UNEVEN, task_file, task_with
+from tests.random_tasks import task_texts
+
+NAMES = ("alpha", "gamma", "noise", "trace", "weight", "stickiness", "annealing")
+
+
+def random_block(task, generator, length=25):
+    """Trials of random choices: each a list of (state, option) by name, and a reward."""
+    for _ in range(length):
+        state, steps = task.start, []
+        while True:
+            option = state.options[generator.choice(list(state.options))]
+            steps.append((state.name, option.name))
+            if option.ends:
+                break
+            state = task.states[generator.choice([to.name for to in option.outcomes])]
+        yield steps, int(generator.integers(2))
+
+
+def as_frame(task, blocks):
+    rows = []
+    for block, trials in enumerate(blocks, 1):
+        for trial, (steps, reward) in enumerate(trials, 1):
+            rows.append({"participant": "a", "block": block, "trial": trial, "reward": reward})
+            for stage, (state, option) in zip(task.stages, steps, strict=False):
+                rows[-1] |= {stage.column("state"): state, stage.column("choice"): option}
+    columns = [stage.column(what) for stage in task.stages for what in ("state", "choice")]
+    return pd.DataFrame(rows, columns=["participant", "block", "trial", "reward", *columns])
+
+
+def log_chance(worth, chosen, noise):
+    """The paper's rule between two, by integration, and else softmax."""
+    if len(worth) > 2:
+        return worth[chosen] / noise - math.log(sum(math.exp(x / noise) for x in worth.values()))
+    ahead = (2 * worth[chosen] - sum(worth.values())) / (noise * math.sqrt(3) / math.pi)
+    grid = np.linspace(-40, 40, 321) - ahead / 2
+    return math.log(
+        integrate.trapezoid(stats.logistic.pdf(grid) * stats.logistic.cdf(grid + ahead), grid)
+    )
+
+
+def by_definition(task, model, p, block):
+    """One block's log-likelihood from docs/models.md, with no code in common with the product."""
+    q, v, moves = defaultdict(lambda: 0.5), defaultdict(lambda: 0.5), {}
+    options = {name: state.options for name, state in task.states.items()}
+    for state, offered in options.items():
+        after = {to.name for one in offered.values() if not one.ends for to in one.outcomes}
+        moves |= {(state, a): {to: 1 / len(after) for to in after} for a in offered}
+
+    def planned(state, action):
+        if options[state][action].ends:
+            return q[state, action]
+        chances = moves[state, action].items()
+        return p.gamma * sum(x * max(planned(to, a) for a in options[to]) for to, x in chances)
+
+    total, previous = 0.0, None
+    for n, (steps, reward) in enumerate(block):
+        # A planner has made no plan before its first trial.
+        weight = {"model-based": 1, "hybrid": p.weight}.get(model, 0) * (n > 0)
+        for state, action in steps:
+            worth = {
+                a: weight * planned(state, a)
+                + (1 - weight) * q[state, a]
+                + p.stickiness * ((state, a) == previous)
+                for a in options[state]
+            }
+            total += log_chance(worth, action, p.noise / (1 + p.annealing * n))
+        futures = [
+            {"sarsa": q[s, a], "actor-critic": v[s]}.get(model, max(q[s, b] for b in options[s]))
+            for s, a in steps[1:]
+        ]
+        own = [v[s] if model == "actor-critic" else q[s, a] for s, a in steps]
+        errors = np.array([*(p.gamma * x for x in futures), reward]) - own
+        for j, (state, action) in enumerate(steps):
+            change = sum((p.gamma * p.trace) ** k * e for k, e in zip(count(), errors[j:]))
+            if model == "monte-carlo":
+                change = p.gamma ** (len(steps) - 1 - j) * reward - q[state, action]
+            q[state, action] += p.alpha * change
+            v[state] += p.alpha * change
+        for step, (reached, _) in pairwise(steps):
+            moves[step] = {to: x + p.alpha * ((to == reached) - x) for to, x in moves[step].items()}
+        previous = steps[0]
+    return total
+
+
+def drawn(text, seed, folder):
+    (folder / "drawn.toml").write_text(text)
+    task, generator = load_task(folder / "drawn.toml"), np.random.default_rng(seed)
+    values = dict(zip(NAMES, generator.uniform(0.2, 0.9, len(NAMES)), strict=True))
+    values["annealing"] /= 20
+    return task, values, [list(random_block(task, generator)) for _ in range(2)]
+
+
+@settings(max_examples=6, phases=[Phase.explicit, Phase.generate])
+@given(task_texts(), st.sampled_from(list(MODELS)), st.integers(0, 1000))
+@example(UNEVEN, "q-learning", 0)
+@example(UNEVEN, "hybrid", 0)
+def test_the_compiled_likelihood_equals_a_plain_one(tmp_path, text, model, seed):
+    task, values, blocks = drawn(text, seed, tmp_path)
+    fixed = {name: values[name] for name in MODELS[model].defaults}
+    found = fit(as_frame(task, blocks), model, task=task, fix=fixed).fits["log_likelihood"][0]
+    expected = sum(by_definition(task, model, SimpleNamespace(**values), one) for one in blocks)
+    assert found == pytest.approx(expected, abs=1e-7)
+
+
+@settings(max_examples=25)
+@given(task_texts(), st.integers(0, 1000))
+def test_each_rule_as_plain_python_equals_its_definition(tmp_path, text, seed):
+    """With no compiler to wait for, every model meets many more shapes."""
+    task, values, (block, _) = drawn(text, seed, tmp_path)
+    shape, p, block = Shape.of(task), SimpleNamespace(**values), block[:8]
+    for name, model in MODELS.items():
+        known, total, previous = Values(shape, 0.5), 0.0, None
+        for n, (steps, reward) in enumerate(block):
+            states = [task.states[state] for state, _ in steps]
+            for state, (_, action) in zip(states, steps, strict=True):
+                worth = {
+                    a: known.q[state.index, one.index]
+                    + p.stickiness * ((state.name, a) == previous)
+                    for a, one in state.options.items()
+                }
+                total += log_chance(worth, action, p.noise / (1 + p.annealing * n))
+            actions = [task.states[state].options[action].index for state, action in steps]
+            model.rule(known, p, shape.experience([s.index for s in states], actions, reward))
+            previous = steps[0]
+        assert total == pytest.approx(by_definition(task, name, p, block)), name
+
+
+@pytest.fixture(scope="module")
+def uneven(tmp_path_factory):
+    return load_task(task_file(tmp_path_factory.mktemp("tasks"), "uneven"))
+
+
+@pytest.fixture(scope="module")
+def one_stage(tmp_path_factory):
+    return load_task(task_file(tmp_path_factory.mktemp("tasks"), "one-stage"))
+
+
+def test_the_simulator_follows_the_file_and_the_likelihood(uneven):
+    values = MODELS["q-learning"].complete({"alpha": 0.2, "noise": 0.3, "stickiness": 0.1})
+    trials = simulate_runs("q-learning", values, task=uneven, runs=60, blocks=8, trials=50).frame()
+    landed = trials.second_state[trials.first_choice == "stairs"] == "landing"
+    assert landed.mean() == pytest.approx(0.6, abs=0.02)
+    assert trials.reward[trials.fourth_choice == "nest"].mean() == pytest.approx(0.9, abs=0.03)
+    found = fit(trials, "q-learning", fix=values, held_out=False).trialwise
+    for event in uneven.epoched:
+        np.testing.assert_allclose(found[f"{event}_error"], trials[f"{event}_error"], atol=1e-12)
+    assert found.third_cue_error.isna().equals(trials.third_state.isna())
+    # Where choices follow the likelihood, the mean of 1/P(chosen) is the number of options.
+    assert (1 / found.first_probability).mean() == pytest.approx(3, rel=0.02)
+    assert (1 / found.second_probability).mean() == pytest.approx(2, rel=0.02)
+
+
+def test_a_simulated_participant_is_the_learner_that_a_fit_assumes(uneven, tmp_path):
+    task = task_with(uneven, task={"trials_per_block": 400})
+    learner = Learner(task, parameters={"alpha": 0.2, "noise": 0.3, "trace": 0.5}, seed=1)
+    session = simulate_session(tmp_path, "01", task, 1, learner)
+    found = fit(session, "q-learning", fix=learner.parameters).trialwise
+    errors = found[[f"{event}_error" for event in task.epoched]].to_numpy()
+    own = [error for (block, _), some in learner.errors.items() if block for error in some]
+    np.testing.assert_allclose(errors[~np.isnan(errors)], own, atol=1e-12)
+    assert (1 / found.first_probability).mean() == pytest.approx(3, rel=0.08)
+
+
+def test_parameters_come_back_on_trials_that_end_at_any_stage(uneven):
+    found = recover("q-learning", task=uneven, participants=30, studies=2, jobs=1).parameters
+    assert list(found.parameter) == ["alpha", "gamma", "noise"]
+    assert found.r.min() > 0.85
+    assert 0.9 <= found.coverage.mean() <= 0.99
+
+
+def test_standard_errors_among_four_options_are_those_of_the_full_information(one_stage):
+    truth = {"alpha": 0.1, "noise": 0.2}
+    trials = simulate_runs("q-learning", truth, task=one_stage, runs=1, blocks=2).frame()
+    result = fit(trials, "q-learning")
+    found = result.fits.iloc[0]
+
+    def utilities(alpha=1.0, noise=1.0):
+        values = {"alpha": found.alpha * alpha, "noise": found.noise * noise}
+        table = fit(trials, "q-learning", fix=values).trialwise
+        return table[[f"value_{name}" for name in "abcd"]].to_numpy() / values["noise"]
+
+    chances = np.exp(utilities())
+    chances /= chances.sum(axis=1, keepdims=True)
+    slopes = np.array([utilities(**{name: 1 + 1e-6}) - utilities() for name in truth]) / 1e-6
+    slopes -= (slopes * chances).sum(axis=2, keepdims=True)
+    information = np.einsum("ita,jta,ta->ij", slopes, slopes, chances)
+    assert [found.alpha_se / found.alpha, found.noise_se / found.noise] == pytest.approx(
+        np.sqrt(np.diag(np.linalg.inv(information))), rel=1e-3
+    )
+
+
+def test_a_task_of_one_stage_has_no_discount_to_fit_or_count(one_stage):
+    trials = simulate_runs("q-learning", task=one_stage, runs=2, blocks=10, trials=200).frame()
+    result = fit(trials, held_out=False)
+    fits = result.fits
+    assert list(fits.model[:2]) == ["q-learning", "actor-critic"]
+    assert fits[["gamma", "gamma_se", "trace"]].isna().all(axis=None)
+    np.testing.assert_allclose(fits.bic, 2 * np.log(2000) - 2 * fits.log_likelihood)
+    (curves,) = curves_of(result, [0], 200)
+    assert abs(curves.observed - curves.simulated["q-learning"]).mean() < 0.06
+    assert "decks" in [text.get_text() for text in learning_curves(result).axes[0].texts]
+    with pytest.raises(TdlabError, match="trace makes no difference in the task one-stage"):
+        fit(trials, free=["trace"])
+
+
+def test_power_covers_the_tasks_own_models_and_contrast(one_stage):
+    result = power(task=one_stage, people=[5], trials=[200], pool=20, jobs=1)
+    assert result.models.right.min() > 0.8
+    assert list(result.frn.effect) == ["outcome FRN"]
+    assert result.frn.microvolts[0] < -2
+
+
+def test_an_unknown_model_in_a_task_file_is_refused(tmp_path):
+    (tmp_path / "odd.toml").write_text('models = ["sarse"]\n' + UNEVEN)
+    with pytest.raises(TdlabError, match=r"The task odd, models: .*Did you mean sarsa"):
+        recover(task=tmp_path / "odd.toml")
