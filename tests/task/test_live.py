@@ -69,10 +69,10 @@ def test_a_task_from_a_file_is_marked_resumed_recorded_and_audited(data, tmp_pat
     path = task_file(tmp_path, "uneven")
     with Driver(data, "--task", path, "--config", config) as first:
         first.play(until=lambda: len(first.named("feedback")) >= 4)
-        first.keys.press("escape")
-        first.play(until=lambda: first.events[-1]["event"] == "pause", answer=False)
-        first.keys.press("escape")
-        first.play(answer=False)
+        while first.process.poll() is None:
+            first.keys.press("escape")
+            first.receive(0.3)
+        first.receive(0.2)
     path.unlink()
     with Driver(data, "--resume", seed=1) as second:
         second.play()

@@ -1,1 +1,1 @@
-"""Is this rig ready? Each check gives verdicts, and each verdict that fails has a remedy."""
+"""Is this rig ready? Each check gives findings, and each finding that fails has a remedy."""

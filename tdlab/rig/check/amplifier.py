@@ -10,7 +10,7 @@ import numpy as np
 from tdlab.rig.amplifier.description import amplifier_name
 from tdlab.rig.amplifier.faults import implausible, is_plausible
 from tdlab.rig.amplifier.quality import HUM_MICROVOLTS, WINDOW_SECONDS, ChannelWatch, watch_channels
-from tdlab.rig.check.verdict import Verdict, verdict
+from tdlab.rig.check.finding import RigFinding, verdict
 from tdlab.rig.display.photodiode import last_measured
 from tdlab.rig.recorder.modes import SimulatedAmplifier, wanted_amplifier
 from tdlab.rig.recorder.sources import RecordedStream, Wanted, choose, search
@@ -22,11 +22,13 @@ LISTEN_SECONDS = WINDOW_SECONDS + 1
 
 def check_streams(
     pylsl: Any, rig: RigSettings, needed: Sequence[str], opened: list[RecordedStream]
-) -> Iterator[Verdict]:
+) -> Iterator[RigFinding]:
     """Listen to the amplifier. `opened` gets the streams that a session would record."""
     settings = rig.recording
     if settings.mode in ("none", "ttl"):
-        yield Verdict("Amplifier", "note", f'not checked, as recording.mode is "{settings.mode}"')
+        yield RigFinding(
+            "Amplifier", "note", f'not checked, as recording.mode is "{settings.mode}"'
+        )
         return
     wanted, simulator = wanted_amplifier(settings), None
     try:
@@ -37,14 +39,14 @@ def check_streams(
         found = search(pylsl)
         if settings.mode == "lsl" and not any(map(wanted.matches, found)):
             unseen = "no LSL stream found, which is right only if its own software records"
-            yield Verdict("Amplifier", "note", unseen)
+            yield RigFinding("Amplifier", "note", unseen)
             return
         opened.append(choose(pylsl, found, wanted, settings.network))
         yield from check_amplifier(opened[0], rig.eeg, needed)
         for name in settings.other_streams:
             other = Wanted(name, simulated=wanted.simulated)
             opened.append(choose(pylsl, found, other, settings.network))
-            yield Verdict("Other stream", "pass", opened[-1].describe())
+            yield RigFinding("Other stream", "pass", opened[-1].describe())
     finally:
         for source in opened:
             source.close()
@@ -54,7 +56,7 @@ def check_streams(
 
 def check_amplifier(
     source: RecordedStream, eeg: EegSettings, needed: Sequence[str]
-) -> Iterator[Verdict]:
+) -> Iterator[RigFinding]:
     source.require_signal()
     watch, chunks = watch_channels(source.description, eeg), [np.empty(0)]
     end = time.monotonic() + LISTEN_SECONDS
@@ -90,10 +92,10 @@ def check_amplifier(
     stored, name = last_measured(), amplifier_name(source.name, source.rate)
     if stored and stored.result.amplifier not in ("", name):
         void = f"void, as it was measured with {stored.result.amplifier}"
-        yield Verdict("Display lag", "note", void, "Measure it with `tdlab check --photodiode`.")
+        yield RigFinding("Display lag", "note", void, "Measure it with `tdlab check --photodiode`.")
 
 
-def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> Verdict:
+def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> RigFinding:
     names, kinds, _, stand_ins = watch.channels
     lacking = [name for name in needed if (name, "eeg") not in zip(names, kinds, strict=True)]
     stood = [f"; {site} stands in for {name}" for name, site in stand_ins.items() if name in needed]
@@ -108,15 +110,15 @@ def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> Verdict:
     )
 
 
-def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[Verdict]:
+def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[RigFinding]:
     if (quality := watch.quality) is None:
-        yield Verdict("Channels", "FAIL", "too few samples to judge", "Check the amplifier.")
+        yield RigFinding("Channels", "FAIL", "too few samples to judge", "Check the amplifier.")
         return
     size = quality.microvolts
     if not is_plausible(size):
-        yield Verdict("Units", "FAIL", implausible(size, eeg.scale))
+        yield RigFinding("Units", "FAIL", implausible(size, eeg.scale))
         return
-    yield Verdict("Units", "pass", f"the median channel's SD is {size:.1f} µV")
+    yield RigFinding("Units", "pass", f"the median channel's SD is {size:.1f} µV")
     yield verdict(
         "Channels",
         not (bad := watch.failure() or ", ".join(quality.bad_channels())),
@@ -125,7 +127,7 @@ def _check_signal(watch: ChannelWatch, eeg: EegSettings) -> Iterator[Verdict]:
         "and name a reference that is sent as zeros as eeg.online_reference.",
     )
     if quality.mains_hz is None:
-        yield Verdict("Line noise", "note", "cannot be judged at this rate")
+        yield RigFinding("Line noise", "note", "cannot be judged at this rate")
     else:
         yield verdict(
             "Line noise",

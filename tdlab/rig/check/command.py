@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tdlab.errors import TdlabError
 
 if TYPE_CHECKING:
-    from tdlab.rig.check.verdict import Verdict
+    from tdlab.rig.check.finding import RigFinding
     from tdlab.rig.settings import RigSettings
 
 # What only the analysis knows. It is loaded by name, as its commands are, and never in a session.
@@ -74,7 +74,7 @@ def _measure(
     stream: str,
     recording: Path | None,
     flashes: int,
-) -> "Verdict":
+) -> "RigFinding":
     import time
     from contextlib import closing
 
@@ -118,18 +118,18 @@ def _flash_for_another_recorder(settings: "RigSettings", flashes: int) -> None:
     print("Stop the recording. Then run this again with --recording FILE --channel NAME.")
 
 
-def _report(verdicts: Iterable["Verdict"]) -> None:
+def _report(findings: Iterable["RigFinding"]) -> None:
     from rich.text import Text
 
     from tdlab.terminal import show, table
 
     failed = []
     colours = {"pass": "green", "note": "yellow", "FAIL": "bold red"}
-    for verdict in verdicts:
+    for finding in findings:
         # Each row is shown as soon as it is known, so the topics' width is fixed.
-        verdict, topic = Text(verdict.verdict, colours[verdict.verdict]), verdict.topic.ljust(13)
-        show(table([[verdict, topic, f"{verdict.detail}\n{verdict.remedy}".strip()]]))
-        if verdict.verdict == "FAIL":
-            failed.append(verdict.topic.lower())
+        verdict, topic = Text(finding.verdict, colours[finding.verdict]), finding.topic.ljust(13)
+        show(table([[verdict, topic, f"{finding.detail}\n{finding.remedy}".strip()]]))
+        if finding.verdict == "FAIL":
+            failed.append(finding.topic.lower())
     if failed:
         sys.exit(f"Not ready: {', '.join(failed)}.")

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tdlab.rig.check.verdict import Verdict, verdict
+from tdlab.rig.check.finding import RigFinding, verdict
 from tdlab.rig.recorder.sources import RecordedStream
 from tdlab.rig.settings import RecordingSettings
 
@@ -15,7 +15,7 @@ SESSION_HOURS = 2
 
 def check_disk(
     folder: Path, settings: RecordingSettings, sources: Sequence[RecordedStream] = ()
-) -> Iterator[Verdict]:
+) -> Iterator[RigFinding]:
     existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
     free, needed = shutil.disk_usage(existing).free, MIN_FREE_BYTES[settings.mode]
     if settings.mode == "built-in":

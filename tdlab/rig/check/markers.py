@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any
 
 from tdlab.errors import TdlabError
-from tdlab.rig.check.verdict import Verdict, verdict
+from tdlab.rig.check.finding import RigFinding, verdict
 from tdlab.rig.markers.outlets import CODES, Markers
 from tdlab.rig.markers.ttl import open_trigger
 from tdlab.rig.recorder.sources import Wanted, choose, search
@@ -17,7 +17,7 @@ from tdlab.rig.settings import RigSettings, TtlSettings
 TTL_LINES = [1, 2, 4, 8, 16, 32, 64]
 
 
-def check_markers(pylsl: Any, network: str) -> Iterator[Verdict]:
+def check_markers(pylsl: Any, network: str) -> Iterator[RigFinding]:
     """Send each code through a real outlet, and take it as the recorder would."""
     uid, codes, delays = secrets.token_hex(8), range(1, 128), []
     with closing(Markers(uid, network, label="check")) as markers:
@@ -45,7 +45,7 @@ def check_markers(pylsl: Any, network: str) -> Iterator[Verdict]:
         "Let Python through the firewall, and close other programs.",
     )
     if network == "machine" and not markers.is_private:
-        yield Verdict(
+        yield RigFinding(
             "Marker ports",
             "note",
             "other computers can connect: tdlab can close the ports only on Linux 5.7 or later",
@@ -53,21 +53,21 @@ def check_markers(pylsl: Any, network: str) -> Iterator[Verdict]:
         )
 
 
-def check_ttl(settings: RigSettings) -> Iterator[Verdict]:
+def check_ttl(settings: RigSettings) -> Iterator[RigFinding]:
     if settings.ttl.port:
         yield _pulse_each_line(settings.ttl)
     else:
-        yield from check_ttl_mode(settings) or [Verdict("TTL", "note", "no ttl.port is set")]
+        yield from check_ttl_mode(settings) or [RigFinding("TTL", "note", "no ttl.port is set")]
 
 
-def check_ttl_mode(settings: RigSettings) -> list[Verdict]:
+def check_ttl_mode(settings: RigSettings) -> list[RigFinding]:
     if settings.recording.mode == "ttl" and not settings.ttl.port:
         detail = 'recording.mode is "ttl", but ttl.port is empty, so no marker would be recorded'
-        return [Verdict("TTL", "FAIL", detail, "Set port and device under [ttl].")]
+        return [RigFinding("TTL", "FAIL", detail, "Set port and device under [ttl].")]
     return []
 
 
-def _pulse_each_line(settings: TtlSettings) -> Verdict:
+def _pulse_each_line(settings: TtlSettings) -> RigFinding:
     with closing(open_trigger(settings)) as trigger:
         for code in TTL_LINES:
             trigger.send(code)
@@ -75,6 +75,6 @@ def _pulse_each_line(settings: TtlSettings) -> Verdict:
             trigger.tick()
             time.sleep(0.001)
         if fault := trigger.fault():
-            return Verdict("TTL", "FAIL", fault)
+            return RigFinding("TTL", "FAIL", fault)
     sent = f"sent {', '.join(map(str, TTL_LINES))} to {settings.port}"
-    return Verdict("TTL", "pass", f"{sent}; see that the amplifier's software shows just these")
+    return RigFinding("TTL", "pass", f"{sent}; see that the amplifier's software shows just these")
