@@ -16,8 +16,7 @@ KEPT = "kept"
 HALVES = ("1", "2", "all")
 
 Mask = NDArray[np.bool_]
-# A contrast, and a half of the block.
-Effect = tuple[str, str]
+ContrastAndHalf = tuple[str, str]
 
 
 def outcome_columns(task: Task) -> list[str]:
@@ -76,13 +75,13 @@ def contrasts_by_event(task: Task) -> dict[str, list[str]]:
     return grouped
 
 
-def planned_t_tests(task: Task) -> dict[str, tuple[Effect, Effect | None]]:
-    """Each t-test by its name: an effect, and the one it is tested against, or None for zero.
+def planned_t_tests(task: Task) -> dict[str, tuple[ContrastAndHalf, ContrastAndHalf | None]]:
+    """Each t-test by its name: what is tested, and against what, which is None for zero.
 
     The contrasts of one event are tested against each other and against zero. One that has its
     event to itself is also tested in each half.
     """
-    tests: dict[str, tuple[Effect, Effect | None]] = {}
+    tests: dict[str, tuple[ContrastAndHalf, ContrastAndHalf | None]] = {}
     for contrasts in contrasts_by_event(task).values():
         for one, other in combinations(contrasts, 2):
             tests[f"{one} - {other} FRN"] = (one, "all"), (other, "all")

@@ -61,7 +61,7 @@ def task_to_answer(options: argparse.Namespace) -> Task:
     return load_task(options.task)
 
 
-class Markers:
+class CodeListener:
     """The codes of every task that comes and goes, without ever waiting for one."""
 
     def __init__(self, pylsl: Any) -> None:
@@ -103,7 +103,7 @@ def stream(options: argparse.Namespace) -> None:
     pylsl = lsl.connect(options.network)
     source_id = options.source_id or f"tdlab-simulated-{options.name}-{os.getpid()}"
     outlet, _ = open_outlet(describe(pylsl, options.name, source_id), options.network)
-    markers, model = Markers(pylsl), EegModel(options.seed)
+    markers, model = CodeListener(pylsl), EegModel(options.seed)
     rate = RATE * (1 + options.drift_ppm * 1e-6)
     print("ready", flush=True)
 
