@@ -24,11 +24,11 @@ def test_the_command_reports_each_part_and_fails_for_a_screen_without_vsync(tmp_
     )
     command = [sys.executable, "-m", "tdlab", "check", "--config", config]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    verdicts = {
+    findings = {
         line[6:19].strip(): line[:4] for line in result.stdout.splitlines() if line[0] != " "
     }
     passing = ["Keyboard", "Amplifier", "Rate", "Channel names", "Units", "Channels", "Line noise"]
-    assert verdicts == {
+    assert findings == {
         "Refresh": "FAIL",
         "Display lag": "note",
         **dict.fromkeys([*passing, "Font", "Markers", "TTL", "Disk"], "pass"),
@@ -56,13 +56,13 @@ def test_a_poor_amplifier_fails_with_remedies(tmp_path):
 
     with Bench(tmp_path) as bench:
         bench.amplifier("amplifier", change=spoil, clock_error=1000)
-        verdicts = check_streams(bench.lsl, rig_settings(), ["Oz"], [])
-        failed = {verdict.topic: verdict for verdict in verdicts if verdict.verdict == "FAIL"}
+        findings = check_streams(bench.lsl, rig_settings(), ["Oz"], [])
+        failed = {finding.topic: finding for finding in findings if finding.verdict == "FAIL"}
     assert list(failed) == ["Amplifier", "Channel names", "Channels", "Line noise"]
     assert "LSL's clock" in failed["Amplifier"].remedy
     assert "Cz (flat)" in failed["Channels"].detail
     assert "60 Hz" in failed["Line noise"].detail
-    assert all(verdict.remedy for verdict in failed.values())
+    assert all(finding.remedy for finding in failed.values())
 
 
 def test_a_session_does_not_start_on_a_nearly_full_disk(tmp_path, monkeypatch):

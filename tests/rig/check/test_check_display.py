@@ -1,4 +1,4 @@
-"""The check's verdicts on the screen and the font, and the proof that stimuli are drawn."""
+"""The check's findings on the screen and the font, and the proof that stimuli are drawn."""
 
 from contextlib import closing
 from unittest.mock import patch
@@ -23,35 +23,35 @@ def call():
         yield call
 
 
-def verdicts(queued=False, display=None):
+def findings(queued=False, display=None):
     with MockScreen(60, queued).plugged_in() as screen:
         found = check_display(task_with(display=display or {}).settings, screen.now)
-        return {verdict.topic: verdict for verdict in found}
+        return {finding.topic: finding for finding in found}
 
 
 def test_a_sound_screen_passes_and_is_told_what_only_a_photodiode_shows(call):
-    found = call(verdicts)
+    found = call(findings)
     assert {found[topic].verdict for topic in ("Refresh", "Swaps", "Font", "Keyboard")} == {"pass"}
     assert "Only the photodiode" in found["Swaps"].detail
 
 
 def test_queued_swaps_fail_although_the_refresh_is_steady(call):
-    found = call(verdicts, True)
+    found = call(findings, True)
     assert (found["Refresh"].verdict, found["Swaps"].verdict) == ("pass", "FAIL")
     assert "a frame (16.7 ms) early" in found["Swaps"].detail
 
 
 def test_a_missing_font_fails_and_the_one_that_is_offered_passes(call):
-    missing = call(verdicts, False, {"font": "No Such Grotesk"})["Font"]
+    missing = call(findings, False, {"font": "No Such Grotesk"})["Font"]
     assert missing.verdict == "FAIL" and '"No Such Grotesk" is not installed' in missing.detail
     offered = missing.detail.split('font = "')[1].split('"')[0]
-    assert call(verdicts, False, {"font": offered.lower()})["Font"].verdict == "pass"
+    assert call(findings, False, {"font": offered.lower()})["Font"].verdict == "pass"
 
 
 def test_the_default_font_is_drawn_on_a_system_with_no_fonts(tmp_path):
     (tmp_path / "fonts.conf").write_text("<fontconfig></fontconfig>")
     with window_process(FONTCONFIG_FILE=str(tmp_path / "fonts.conf")) as call:
-        font = call(verdicts)["Font"]
+        font = call(findings)["Font"]
     assert font.verdict == "pass" and font.detail.startswith("DejaVu Sans, in place of Arial")
 
 
