@@ -18,8 +18,8 @@ def failures(connector, tmp_path, hum=0.0, **eeg):
         config = lab_config(tmp_path / "lab.toml", connector, port, 1)
         settings = load_settings(RigSettings, config)
         settings = settings.model_copy(update={"eeg": settings.eeg.model_copy(update=eeg)})
-        verdicts = check_streams(connect(), settings, needed_channels(config), [])
-        return {verdict.topic: verdict.detail for verdict in verdicts if verdict.verdict == "FAIL"}
+        findings = check_streams(connect(), settings, needed_channels(config), [])
+        return {finding.topic: finding.detail for finding in findings if finding.verdict == "FAIL"}
 
 
 @pytest.mark.parametrize("name", ["EGI native", "LiveAmp", "OpenBCI"])
