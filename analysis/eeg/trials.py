@@ -120,6 +120,9 @@ class _Span(NamedTuple):
 
 def _often_faulty(epochs: Sequence[_Epoch], reference: Collection[str]) -> dict[str, str]:
     """Of a reference that works at times, the soundest channel stays: without it no epoch would."""
+    # An epoch with no reference is lost whichever channel is given up, so it counts against none.
+    referenced = [e for e in epochs if not (reference and e.faults.keys() >= set(reference))]
+    epochs = referenced or epochs
     counts = Counter(name for epoch in epochs for name in epoch.faults)
     if counts[soundest := min(reference, key=counts.__getitem__, default="")] < len(epochs):
         del counts[soundest]

@@ -27,7 +27,7 @@ from ..align import Alignment, align_what_fits
 from ..align.placement import Placement, TriggersAndStamps
 from ..read.streams import LslRecording, is_signal
 from ..read.timeline import Gap, build_timeline
-from ..settings import Erp, ErpSettings
+from ..settings import Erp, ErpSettings, with_recorded_names
 from ..trials import PlacedTrial, judge_trials
 
 # Nothing that is analysed happens from one of these to the next event.
@@ -142,6 +142,7 @@ def _check_markers(audit: Audit, alignment: Alignment) -> None:
 
 
 def _check_trials(audit: Audit, session: Session, alignment: Alignment, erp: Erp) -> None:
+    erp = with_recorded_names(erp, alignment.recordings)
     named_bad = erp.bad_channels_of(session.info.participant)
     trials = judge_trials(
         session, alignment, -erp.epoch[0], erp.epoch[1], named_bad, erp.reference

@@ -97,6 +97,8 @@ def check_amplifier(
 
 def _check_names(watch: ChannelWatch, needed: Sequence[str]) -> RigFinding:
     names, kinds, _, stand_ins = watch.channels
+    mastoids = {site: name for name, site in stand_ins.items() if site not in names}
+    needed = [mastoids.get(name, name) for name in needed]
     lacking = [name for name in needed if (name, "eeg") not in zip(names, kinds, strict=True)]
     stood = [f"; {site} stands in for {name}" for name, site in stand_ins.items() if name in needed]
     return verdict(

@@ -38,7 +38,9 @@ def open_recording(
         return Unwatched("not recording", needs_confirmation=False)
     if settings.mode == "ttl":
         return Unwatched("recorded by the amplifier's own software", needs_confirmation=True)
-    simulator = SimulatedAmplifier(settings.network, uid) if settings.simulated_amplifier else None
+    simulator = None
+    if settings.simulated_amplifier:
+        simulator = SimulatedAmplifier(settings.network, uid, folder)
     amplifier = simulator.wanted if simulator else wanted_amplifier(settings)
     eeg = rig.eeg.model_dump()
     job = Job(None, launch, settings.network, settings.max_silence, amplifier, [], [], eeg)
@@ -102,10 +104,11 @@ class Child:
 class SimulatedAmplifier:
     """Run by name, because the task never imports the analysis."""
 
-    def __init__(self, network: str, uid: str) -> None:
+    def __init__(self, network: str, uid: str, session: Path | None = None) -> None:
         self.wanted = Wanted(f"tdlab-simulated-{uid}", simulated=True)
         self._arguments = ["--source-id", self.wanted.name, "--network", network]
         self._arguments += ["--parent", str(os.getpid())]
+        self._arguments += [f"--session={session}"] if session else []
         self.child = self._start()
 
     def _start(self) -> Child:

@@ -71,7 +71,9 @@ def test_two_dead_mastoids_cost_only_the_epochs_in_which_they_are_dead(tmp_path,
     session = record(play_session(tmp_path / "data"))
     whole = measured(tmp_path).trials
     record(session, dead=dead)
-    trials = measured(tmp_path).trials
+    result = measured(tmp_path)
+    trials = result.trials
+    assert not result.quality["01"].bad_channels
 
     times = Amplifier(events := session.events()).times
     onsets = np.array([e.time for e in events if e.block and e.name in ("cue", "feedback")])
@@ -82,6 +84,6 @@ def test_two_dead_mastoids_cost_only_the_epochs_in_which_they_are_dead(tmp_path,
     assert np.mean(apart < 0) > 0.25
     assert set(trials.status[apart < 0]) == {"M1 is flat"}
     assert kept[apart > 0.3].all()
-    assert np.corrcoef(trials.Fz[kept], whole.Fz[kept])[0, 1] > 0.85
+    assert np.corrcoef(trials.Fz[kept], whole.Fz[kept])[0, 1] > 0.99
     usable = kept.reshape(-1, 2).all(axis=1).sum()
     assert audit_session(session).cells["all trials"] == (usable, 24)
