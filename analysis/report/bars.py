@@ -135,6 +135,9 @@ def _draw(
     for at, (model, (shape, colour)) in zip(places[1:], markers, strict=True):
         name, values = MODEL_NAMES.get(model, model), predicted[model].reindex(order)
         axes.plot(at, values, shape, color=colour, ms=6, mec="white", mew=0.6, label=name)
-    labels = [label if "\n" in label else textwrap.fill(label, 14) for label, _ in groups]
+    labels = [
+        label if "\n" in label else textwrap.fill(label.replace("_", " "), 14)
+        for label, _ in groups
+    ]
     axes.set_xticks(range(len(groups)), labels)
     axes.tick_params(axis="x", length=0, pad=5)

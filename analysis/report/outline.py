@@ -64,6 +64,10 @@ class Outline:
     published_noise: str = ""
     published_slope: str = ""
 
+    @property
+    def whose_fit(self) -> str:
+        return "The paper's" if self.published_people else "The models'"
+
 
 def general_outline(task: Task) -> Outline:
     conditions = {name: _plain(name) for name in task.conditions}
@@ -185,7 +189,7 @@ def _about_voltages(task: Task) -> Iterator[Hypothesis]:
             f"the contrast “{contrast}” showed a feedback-related negativity (FRN)",
             f"“{worse}” evoked a more positive voltage than “{better}”",
         )
-        texts = {"all": f"{_plain(worse)} minus {better} {{where}}"}
+        texts = {"all": f"“{worse}” minus “{better}” {{where}}"}
         texts |= {"1": "In the first half", "2": "In the second half"}
         whole, *halves = (Measure(text, "frn", {(contrast, h): 1}) for h, text in texts.items())
         yield Hypothesis(claim, whole, halves)

@@ -2,7 +2,10 @@
 
 from collections.abc import Mapping
 
+from tdlab.words import listed
+
 from ...choices.behavior import Behavior
+from ...choices.parameters import ALPHA, GAMMA
 from ..outline import Outline
 from ..page import Notice, Section, Table
 from .pictures import Pictures
@@ -19,8 +22,8 @@ def behavior_section(behavior: Behavior | None, outline: Outline, pictures: Pict
         return Section("Behaviour", ["No option is better than another, so there is no accuracy."])
     caption = (
         f"Accuracy by choice and block half. {bars_caption(behavior.people)} Markers: the mean of "
-        f"{behavior.runs} simulations of each model, with the paper's {_fixed(behavior)} and the "
-        "best noise."
+        f"{behavior.runs} simulations of each model, with {fixed_text(behavior)}, and the best "
+        "noise."
     )
     picture = pictures.of(outline.accuracy_figure, caption)
     return Section("Behaviour", [picture, *behavior_tables(behavior, outline)])
@@ -30,12 +33,14 @@ def behavior_tables(behavior: Behavior, outline: Outline) -> list[Table | Notice
     return [
         _accuracy_table(behavior, outline.states),
         anova_table(behavior.anovas, "Repeated-measures ANOVAs of behaviour"),
-        _simulation_fit_table(behavior, outline.published_noise),
+        _simulation_fit_table(behavior, outline),
     ]
 
 
-def _fixed(behavior: Behavior) -> str:
-    return "α and γ" if behavior.fits.gamma.notna().any() else "α"
+def fixed_text(behavior: Behavior) -> str:
+    """The values that the first fit holds, of those parameters that the models have."""
+    fixed = (one for one in (ALPHA, GAMMA) if behavior.fits[one.name].notna().any())
+    return listed(f"{SIGNS[one.name]} = {one.default:g}" for one in fixed)
 
 
 def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
@@ -48,14 +53,15 @@ def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
     return headed(cells, headings, "Accuracy and response time")
 
 
-def _simulation_fit_table(behavior: Behavior, published: str) -> Table:
+def _simulation_fit_table(behavior: Behavior, outline: Outline) -> Table:
     fits = behavior.fits.sort_values("fit", kind="stable")
     parameters = {name: sign for name, sign in SIGNS.items() if fits[name].notna().any()}
-    headings = {"model": "Model", "fit": _fixed(behavior), **parameters, "mse": "MSE", "r2": "r²"}
+    kind = "α and γ" if "gamma" in parameters else "Its α"
+    headings = {"model": "Model", "fit": kind, **parameters, "mse": "MSE", "r2": "r²"}
     if fits.at_bound.any():
         headings["at_bound"] = "At a bound"
     note = (
         "A few means cannot pin down the parameters: where all are free, quite different values "
-        f"may fit as well. {published}"
+        f"may fit as well. {outline.published_noise}"
     )
-    return headed(fits, headings, "The paper's fit to mean accuracy", note.strip())
+    return headed(fits, headings, f"{outline.whose_fit} fit to mean accuracy", note.strip())

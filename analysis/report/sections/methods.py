@@ -6,9 +6,9 @@ from importlib.metadata import version
 
 from tdlab.words import MODEL_NAMES, counted, listed, people
 
-from ...choices.parameters import ALPHA, GAMMA
 from ..outline import Outline
 from ..results import Eeg, Results
+from .behavior import fixed_text
 from .tables import SIGNS, searched
 
 LIBRARIES = {"tdlab": "tdlab", "mne": "MNE-Python", "numpy": "NumPy", "scipy": "SciPy"}
@@ -85,13 +85,11 @@ def _models(results: Results) -> str:
         f"{' or '.join(rule for rule, is_used in rules.items() if is_used)}. "
     )
     if behavior:
-        fixed = [p for p in (ALPHA, GAMMA) if behavior.fits[p.name].notna().any()]
         text = (
             "Accuracy and the RT of correct choices were analysed by choice and block half. "
-            f"{text}Each played {behavior.runs} simulated blocks. With "
-            f"{listed(f'{SIGNS[p.name]} = {p.default:g}' for p in fixed)}, the noise t was chosen "
-            f"to minimise the mean squared error over the {len(behavior.group)} mean accuracies; a "
-            f"second fit freed {listed(SIGNS[p.name] for p in fixed)}. "
+            f"{text}Each played {behavior.runs} simulated blocks. With {fixed_text(behavior)}, the "
+            "noise t was chosen to minimise the mean squared error over the "
+            f"{len(behavior.group)} mean accuracies; a second fit freed them all. "
         )
     free = listed((SIGNS | {"noise": "t"}).get(name, name) for name in searched(fits))
     return (

@@ -20,7 +20,7 @@ def model_section(results: Results, outline: Outline, pictures: Pictures) -> Sec
     blocks: list[Block] = [Section("What the choices say", choices)]
     if results.eeg:
         blocks.append(_mean_voltages(results.eeg, outline, pictures))
-        blocks.append(_single_trials(results.eeg, pictures))
+        blocks.append(_single_trials(results.eeg, outline, pictures))
     return Section("Models", blocks)
 
 
@@ -46,11 +46,12 @@ def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
     return Section("What the mean voltages say", blocks)
 
 
-def _single_trials(eeg: Eeg, pictures: Pictures) -> Section:
+def _single_trials(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
     blocks: list[Block] = [spelled(eeg.regression.verdict)]
     if REGRESSION in pictures:
+        opening = "Beyond the paper: single" if outline.published_people else "Single"
         caption = (
-            "Beyond the paper: single-trial voltage regressed on each model's δ, with the outcome "
+            f"{opening}-trial voltage regressed on each model's δ, with the outcome "
             "and its probability held constant (± 1 SE). An FRN that follows δ gives a positive "
             "slope in the shaded window. Bars below mark significant clusters, if any."
         )
@@ -87,7 +88,7 @@ def _voltage_fit_table(fits: ModelFits, outline: Outline) -> Table:
     headings = {"fit": "Fitted to", "model": "Model", "slope": "Slope (µV)"}
     headings |= {"intercept": "Intercept (µV)", "mse": "MSE", "r2": "r²"}
     note = f"{outline.published_slope} These fits describe; they are no test.".strip()
-    return headed(summary, headings, "The paper's fits of δ to mean voltage", note)
+    return headed(summary, headings, f"{outline.whose_fit} fits of δ to mean voltage", note)
 
 
 def _regression_tables(regression: Regression) -> list[Block]:

@@ -32,7 +32,7 @@ def report(tmp_path_factory):
 def test_the_page_speaks_of_this_task_and_never_of_the_letters(report):
     text = Parsed(report.path).text
     assert "“stairs” led to “landing” with probability 0.6 and “attic” with probability 0.4" in text
-    assert not re.search(r"\bnan\b|\bNone\b|letter|Figure \d|paper found", text)
+    assert not re.search(r"\bnan\b|\bNone\b|letter|Figure \d|paper", text)
     drawn = {file.stem for file in report.path.parent.glob("figures/*.svg")}
     assert drawn == {"task", "accuracy", "curves_1", "erps_1", "frn", "delta_regression"}
 
@@ -45,9 +45,8 @@ def test_accuracy_is_tested_against_the_chance_of_that_state(report):
 
 
 def test_the_contrast_is_tested_and_its_unequal_chances_are_a_caution(report):
-    caution, *others = report.findings
+    finding, caution = (one for one in report.findings if "“outcome”" in one.headline)
     assert "“outcome” are not always equally likely" in caution.headline
-    (finding,) = (one for one in others if "“outcome”" in one.headline)
     assert (
         p_text(report.results.eeg.erp.t_tests.set_index("test").p["outcome FRN"]) in finding.detail
     )
