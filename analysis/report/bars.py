@@ -103,7 +103,7 @@ def _bar_figure(
     groups: _Groups, sides: Sequence[str], people: pd.DataFrame, predicted: Mapping[str, pd.Series]
 ) -> Figure:
     rows, wide = math.ceil(len(groups) / GROUPS_A_ROW), min(len(groups), GROUPS_A_ROW)
-    figure = new_figure(min(2.6 + wide, 6.9), 0.9 + 2.2 * rows)
+    figure = new_figure({1: 3.6, 2: 5.6, 3: 5.6}.get(wide, 6.9), 0.9 + 2.2 * rows)
     for row, axes in enumerate(figure.subplots(rows, squeeze=False, sharey=True)[:, 0]):
         _draw(axes, groups[row * GROUPS_A_ROW :][:GROUPS_A_ROW], people, predicted)
         axes.set_xlim(-0.55, wide - 0.45)

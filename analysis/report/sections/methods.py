@@ -30,11 +30,14 @@ def methods(results: Results, outline: Outline) -> list[str]:
 
 
 def _participants(results: Results) -> str:
-    analysed, excluded = len(results.sessions), len(results.excluded)
+    visits = sum(len(session.further_visits()) for session in results.sessions)
+    analysed, excluded = len(results.sessions), len(results.excluded) - visits
     text = f"The data are those of {counted(analysed, 'participant')}"
     if results.fit.simulated:
         text = f"The data are simulated, and stand for {counted(analysed, 'participant')}"
     text += f", after {excluded} had been left out." if excluded else "."
+    if visits:
+        text += f" Each person counts once, which leaves out {counted(visits, 'further visit')}."
     if results.eeg:
         text += f" The EEG of {people(len(results.eeg.erp.quality))} was analysed."
     launches = [launch for check in results.checks.values() for launch in check.launches]

@@ -58,7 +58,7 @@ def _drawings(results: Results, outline: Outline) -> dict[FigureName, Callable[[
             bars.next_choice_figure, cues, task, outline.conditions, erp.sites[0]
         )
     if len(regression.slopes):
-        drawings[REGRESSION] = partial(waves.regression_figure, regression, task.epoched[::-1], erp)
+        drawings[REGRESSION] = partial(waves.regression_figure, regression, task.epoched, erp)
     return drawings
 
 

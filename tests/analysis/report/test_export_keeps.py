@@ -11,6 +11,7 @@ import pytest
 from tdlab.analysis.eeg.align import align
 from tdlab.analysis.eeg.audit import audit_session
 from tdlab.analysis.report.export import export_bids
+from tdlab.analysis.report.report import write_report
 from tdlab.rig.virtual import virtual_rig
 from tdlab.store.session import open_session
 from tdlab.store.study import open_study
@@ -27,6 +28,7 @@ from tests.analysis.eeg.amplifiers import (
     write_xdf,
 )
 from tests.analysis.eeg.test_routes import unsteady
+from tests.analysis.report.test_page import Parsed
 from tests.commands import tdlab
 from tests.people import Guesser, task_with
 
@@ -91,6 +93,8 @@ def test_a_further_visit_is_named_as_left_out_and_can_be_exported_by_itself(sess
         play(rig, Design.of(visit))
     notes = export_bids(tmp_path / "data", tmp_path / "bids").set_index("participant").note
     assert notes.to_dict() == {"01": "", "01, visit later": "not exported (a further visit)"}
+    page = Parsed(write_report(tmp_path / "data", tmp_path / "out", jobs=1).path).text
+    assert "1 participant. Each person counts once, which leaves out 1 further visit." in page
     export_bids(visit.folder, tmp_path / "later")
     (exported,) = open_study(tmp_path / "later").sessions
     assert read_trials(exported) == read_trials(visit) != read_trials(session)

@@ -32,7 +32,7 @@ def report(tmp_path_factory):
 def test_the_page_speaks_of_this_task_and_never_of_the_letters(report):
     text = Parsed(report.path).text
     assert "“stairs” led to “landing” with probability 0.6 and “attic” with probability 0.4" in text
-    assert not re.search(r"\bnan\b|\bNone\b|letter|Figure \d|paper", text)
+    assert not re.search(r"\bnan\b|\bNone\b|letter(?!-spacing)|Figure \d|paper", text)
     drawn = {file.stem for file in report.path.parent.glob("figures/*.svg")}
     assert drawn == {"task", "accuracy", "curves_1", "erps_1", "frn", "delta_regression"}
 
