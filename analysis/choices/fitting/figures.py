@@ -53,10 +53,11 @@ def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
         name = person.participant
         title = f"{name:.32} ({flags[name]})" if name in flags else f"{name:.32}"
         axes.text(left, bottom + 1.09, title, weight="bold", size=8)
-        for choice in range(len(states)):
+        for choice, state in enumerate(states):
             x = left + choice * PANEL_STEP
+            guessed = bottom + max(1, len(correct_actions(state))) / len(state.options)
             frames.append([(x, bottom + 1), (x, bottom), (x + 1, bottom)])
-            chance.append([(x, bottom + 0.5), (x + 1, bottom + 0.5)])
+            chance.append([(x, guessed), (x + 1, guessed)])
             dots.append(np.column_stack([x + across, bottom + person.observed[choice]]))
             for model, curve in person.simulated.items():
                 points = np.column_stack([x + across, bottom + curve[choice]])
@@ -75,7 +76,7 @@ def learning_curves(fit: Fit, who: Sequence[int] | None = None) -> Figure:
         axes.text(-0.04, level, f"{level:g}", ha="right", va="center", **small)
     for column in range(columns):
         for choice, state in enumerate(states):
-            label = f"{state.name} cue" if state.index else state.name
+            label = f"{state.name} cue" if state.index and fit.task.file.cues else state.name
             axes.text(
                 column * person_step + choice * PANEL_STEP + 0.5, 1.33, f"{label:.18}", ha="center"
             )
