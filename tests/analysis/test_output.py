@@ -99,7 +99,7 @@ def test_a_table_that_has_a_results_name_is_never_lost(tmp_path):
 
 
 def test_running_out_of_memory_is_a_plain_error(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("tdlab.analysis.choices.fitting.split_people", lambda _: bytearray(2**60))
+    monkeypatch.setattr("tdlab.analysis.choices.fitting.split_people", lambda *_: bytearray(2**60))
     assert "ran out of memory" in tdlab("fit", folder / "data", "--out", tmp_path)
 
 

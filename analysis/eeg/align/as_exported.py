@@ -24,8 +24,6 @@ def place_as_exported(recording: ExportedRecording, uid: str, events: Sequence[E
                 f"with the value {mark.code}."
             )
     samples = {seq: mark.sample for seq, mark in recording.marks.items()}
-    notes = [loss.removesuffix(".") for loss in recording.losses]
-    if recording.doubt_seconds:
-        notes.append(doubt_note(recording.doubt_seconds))
+    notes = [doubt_note(recording.doubt_seconds)] if recording.doubt_seconds else []
     method = "the export's events table"
     return Placement(recording, method, samples=samples, marked=set(samples), notes=notes)

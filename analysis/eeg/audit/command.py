@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tdlab.store.session import Session
 
-    from . import Audit, FileAudit
+    from .findings import Audit, FileAudit
 
 
 def audit(session: Path, /, *, config: Path | None = None, restore: bool = False) -> None:

@@ -39,6 +39,8 @@ FORMATS = {
 }
 # ANT Neuro's files end in .cnt as Neuroscan's do, and begin with one of these.
 ANT, ANT_MAGIC = ("ANT Neuro", "ant"), (b"RIFF", b"RF64")
+# FIF gives each unit as a number.
+FIF_UNITS = {107: "", 3: "s", 110: "S", 114: "°C"}
 BLOCK_VALUES = 1_000_000
 MAX_TEXT_BYTES = 50_000_000  # of a BrainVision header or marker file: a million markers
 _BREAK = re.compile(
@@ -60,10 +62,16 @@ class RawSource:
             if types[row] == "stim" or TRIGGER_LABEL.fullmatch(name)
         ]
         self.inputs = [
-            Input(row, name, 1e6 * scale, *_own_unit(raw._orig_units.get(name, "")))
+            Input(row, name, 1e6 * scale, *_own_unit(self._stated_unit(row)))
             for row, name in enumerate(raw.ch_names)
             if row not in self.trigger_rows
         ]
+
+    def _stated_unit(self, row: int) -> str:
+        stated = self.raw._orig_units.get(self.raw.ch_names[row], "")
+        if self.kind != "FIF" or stated:
+            return str(stated)
+        return FIF_UNITS.get(self.raw.info["chs"][row]["unit"], "n/a")
 
     def blocks(self, picks: list[int], start: int, stop: int) -> Iterator[NDArray[Any]]:
         return self.read([self.inputs[pick].column for pick in picks], start, stop)

@@ -11,16 +11,13 @@ import mne
 import numpy as np
 import pandas as pd
 import pybv
-from mne.io.constants import FIFF
 from mne_bids import BIDSPath, write_raw_bids
 
 from ...eeg.read.exported import GAP, STAND_INS_KEY, sidecar
 from ...eeg.read.recording import Recording
-from ...eeg.read.vendors import RawSource
 from .sidecars import write_json
 from .tables import write_frame
 
-FIF_UNITS = {FIFF.FIFF_UNIT_CEL: "°C", FIFF.FIFF_UNIT_S: "S", FIFF.FIFF_UNIT_SEC: "s"}
 SAMPLES_AT_ONCE = 4096
 
 
@@ -37,7 +34,6 @@ def write_recording(
 
     `facts` go into the EEG sidecar.
     """
-    _keep_other_units(recording)
     names = _plain_names(recording.names)
     # mne-bids also writes the data set's top-level files, which people in parallel would share.
     with tempfile.TemporaryDirectory(dir=person.parent) as scratch:
@@ -99,15 +95,6 @@ def _write_brainvision(
             # BrainVision counts samples from 1.
             file.write(f"Mk{number}={mark},{sample + 1},1,0\n")
     return folder / "recording.vhdr"
-
-
-def _keep_other_units(recording: Recording) -> None:
-    """A FIF file gives units as numbers, not as words. What is no voltage must not become µV."""
-    if isinstance(source := recording.source, RawSource):
-        for pick, channel in enumerate(source.inputs):
-            unit = source.raw.info["chs"][channel.column]["unit"]
-            if source.kind == "FIF" and not channel.unit and unit != FIFF.FIFF_UNIT_V:
-                source.inputs[pick] = channel._replace(unit=FIF_UNITS.get(unit, "n/a"))
 
 
 def _units(recording: Recording) -> list[str]:

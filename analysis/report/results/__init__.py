@@ -131,23 +131,17 @@ def analyse_study(
             failure = _without_folders(str(error), sessions)
         else:
             measured.left_out = _shortened(measured.left_out, sessions)
-            predicted = behavior.predicted if behavior else _no_prediction(task, fitted)
+            predicted = behavior.predicted if behavior else None
             eeg = Eeg(measured, *join_models(measured, predicted, fitted.trialwise))
     else:
         forget_all_but(out / "erp", ())
-    settings = with_own_ids(settings, sessions, config) if recorded else settings
+    if recorded:
+        settings = eeg.erp.settings if eeg else with_own_ids(settings, sessions, config)
     check = partial(check_session, settings=settings, measured=set(eeg.erp.quality if eeg else ()))
     checks = spread(check, sessions, label="Auditing", jobs=jobs if recorded else 1)
     named = {s.info.participant: found for s, found in zip(sessions, checks, strict=True)}
     excluded = _shortened(excluded, sessions)
     return Results(sessions, task, tasks, excluded, named, behavior, fitted, eeg, failure)
-
-
-def _no_prediction(task: Task, fitted: Fit) -> pd.DataFrame:
-    """With no accuracy to match, the models have no simulations whose δ could be fitted."""
-    levels = [fitted.fits.model.unique(), list(task.contrasts), HALVES]
-    cells = pd.MultiIndex.from_product(levels, names=["model", "cell", "half"])
-    return pd.DataFrame({"delta": math.nan}, cells).reset_index()
 
 
 def _shortened(reasons: dict[str, str], sessions: list[Session]) -> dict[str, str]:

@@ -10,7 +10,8 @@ from tdlab.task.design import Design
 from tdlab.task.trials import fold
 
 from ...eeg.align import align_what_fits
-from ...eeg.audit import Audit, audit_session
+from ...eeg.audit import audit_session
+from ...eeg.audit.findings import Audit
 from ...eeg.read import is_recorded
 from ...eeg.settings import ErpSettings
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tdlab.words import counted, number_text
 
-from ...eeg.audit import Audit
+from ...eeg.audit.findings import Audit
 from ...eeg.clean.quality import Quality
 from ...eeg.erp.result import ErpResult
 from ..outline import Outline

@@ -56,6 +56,7 @@ def test_trials_that_were_played_twice_stay_known(session, capsys, tmp_path):
     write_xdf(session, Amplifier(resumed), "b.xdf")
     (loss,) = (loss for loss in audit_session(session).losses if "played twice" in loss)
     assert [loss in text for text in repeated(session, capsys)] == [True] * 4
+    assert loss in audit_session(open_session(tmp_path / "second" / "sub-01")).losses
 
 
 def test_the_doubt_from_unsteady_stamps_stays_known(session, capsys):
