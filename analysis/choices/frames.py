@@ -200,8 +200,8 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
 def _words(column: pd.Series) -> tuple[Any, list[str]]:
     """For each cell, its place in a list of the distinct ones."""
     codes, cells = pd.factorize(np.asarray(column.array))
-    # pandas reads options that are named 1 and 2 as numbers, and beside an empty cell as 1.0.
-    words = [f"{cell:g}" if isinstance(cell, float) else str(cell).casefold() for cell in cells]
+    # Beside an empty cell, pandas turns an option that is named 1 into 1.0.
+    words = [str(cell).casefold().removesuffix(".0") for cell in cells]
     return codes, [*words, ""]
 
 

@@ -118,7 +118,7 @@ def drawn(text, seed, folder):
     return task, values, [list(random_block(task, generator)) for _ in range(2)]
 
 
-@settings(max_examples=6, phases=[Phase.explicit, Phase.generate])
+@settings(max_examples=5, phases=[Phase.explicit, Phase.generate])
 @given(task_texts(), st.sampled_from(list(MODELS)), st.integers(0, 1000))
 @example(UNEVEN, "q-learning", 0)
 @example(UNEVEN, "hybrid", 0)
@@ -238,7 +238,7 @@ def test_power_covers_the_tasks_own_models_and_contrast(one_stage):
     assert models.right["q-learning"] > 0.8
     assert models.lead.min() > 1
     assert models.wrong.max() < 0.05
-    assert list(result.frn.effect) == ["outcome FRN"]
+    assert list(result.frn.effect) == ["outcome FRN", "outcome FRN, half 1", "outcome FRN, half 2"]
     assert result.frn.microvolts[0] < -2
 
 

@@ -195,3 +195,12 @@ def test_sessions_and_their_tables_bring_their_own_task(tmp_path):
         TdlabError, match=r"ran the task uneven, whose states .* not those of letters"
     ):
         read_choices(tmp_path / "data", task="letters")
+
+
+def test_options_that_are_named_by_numbers_survive_a_spreadsheet(tmp_path):
+    (tmp_path / "decks.toml").write_text("states.s.options = { 1.win = 0.2, 2.win = 0.8 }")
+    (tmp_path / "log.csv").write_text(
+        "participant,block,trial,choice,reward\na,1,1,2.0,1\na,1,2,1,0"
+    )
+    trials = read_choices(tmp_path / "log.csv", task=tmp_path / "decks.toml")
+    assert trials[["choice", "correct"]].to_numpy().tolist() == [["2", 1], ["1", 0]]
