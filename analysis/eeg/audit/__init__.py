@@ -1,37 +1,24 @@
 """Does a session's recording match its journal?"""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
-
-import numpy as np
+from collections.abc import Sequence
 
 from tdlab.errors import TdlabError
 from tdlab.rig.faults import faults_in
-from tdlab.rig.markers.codes import SESSION_CODES
-from tdlab.rig.recorder.recorded import journal_lines
 from tdlab.rig.settings import EegSettings
 from tdlab.session.restoring import played_twice
 from tdlab.settings import load_settings, with_stored
-from tdlab.store.joining import still_valid
-from tdlab.store.journal import Event, readable_events
+from tdlab.store.journal import Event
 from tdlab.store.session import INFO, Session
-from tdlab.store.xdf import Stream
-from tdlab.task.codes import PRACTICE
 from tdlab.task.design import task_of
-from tdlab.task.task import Task
-from tdlab.words import counted, listed
+from tdlab.words import counted
 
 from ..align import Alignment, align_what_fits
-from ..align.placement import Placement, TriggersAndStamps
 from ..read.exported import ExportedRecording
-from ..read.streams import LslRecording, is_signal
-from ..read.timeline import Gap, build_timeline
 from ..settings import Erp, ErpSettings, with_recorded_names
 from ..trials import PlacedTrial, judge_trials
 from .files import check_file
-from .findings import Audit, FileAudit, essential, named_events, phrases
+from .findings import Audit, essential, named_events, phrases
 
 
 def audit_session(

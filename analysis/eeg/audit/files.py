@@ -86,7 +86,8 @@ def check_file(audit: Audit, placement: Placement, alignment: Alignment, session
         if unknown := _not_in_journal(recording.others, session.info.uid, events):
             audit.losses.append(
                 f"{name}: it holds {counted(len(unknown), 'event')} that the journal lacks or "
-                f"gives otherwise: {named_events(unknown)}. `tdlab audit --restore` mends the journal."
+                f"gives otherwise: {named_events(unknown)}. `tdlab audit --restore` mends the "
+                "journal."
             )
 
 

@@ -1,6 +1,5 @@
 """Every analysis of a study, run once, with its tables written."""
 
-import math
 import os
 from dataclasses import dataclass
 from functools import partial
@@ -22,7 +21,6 @@ from ...choices.behavior import Behavior, analyse_behavior
 from ...choices.fitting import fit
 from ...choices.fitting.result import OUTPUTS as FIT_OUTPUTS
 from ...choices.fitting.result import Fit
-from ...contrasts import HALVES
 from ...eeg.erp import OUTPUTS as ERP_OUTPUTS
 from ...eeg.erp import erp
 from ...eeg.erp.cache import forget_all_but
