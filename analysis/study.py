@@ -64,6 +64,11 @@ def _shape(task: Task) -> dict[str, object]:
             for state in task.states.values()
             for option in state.options.values()
         ],
+        "options marked as correct": {
+            (state, name): option.correct
+            for state, table in task.file.states.items()
+            for name, option in table.options.items()
+        },
         "names of the stages": task.stages,
         "conditions": {name: (one.event, one.where) for name, one in task.conditions.items()},
         "contrasts": task.contrasts,

@@ -150,5 +150,6 @@ def _hint(typed: str, defaults: Mapping[str, Any]) -> str:
         if isinstance(table, dict)
         for inner in table
     } | {key: key for key in defaults}
-    nearest = difflib.get_close_matches(_spelling(typed), places, n=1, cutoff=0.5)
+    nearest = [key for key in defaults if key.startswith(_spelling(typed))]
+    nearest += difflib.get_close_matches(_spelling(typed), places, n=1, cutoff=0.5)
     return f" Did you mean {places[nearest[0]]}?" if nearest else f" Known: {', '.join(defaults)}."

@@ -12,7 +12,10 @@ from tdlab.rig.settings import ReadingSettings
 from tdlab.settings import load_settings
 from tdlab.store.session import open_session
 from tdlab.task.enrolment import resumed_task
+from tdlab.task.file import shipped_tasks
+from tdlab.task.format_1 import LETTER_TASK
 from tdlab.task.replay import frames, verify
+from tdlab.task.task import load_task
 
 STORED = Path(__file__).parent / "fixtures" / "format-1" / "letters"
 
@@ -26,6 +29,11 @@ def test_it_verifies_replays_and_could_resume(session):
     assert "all 6 simulated trials in events.jsonl and trials.csv" in verify(session)
     assert len([frame for frame in frames(session) if frame.event]) == 54
     assert resumed_task(session, None).settings.task.trials_per_block == 3
+
+
+def test_its_task_is_a_copy_of_its_own_which_the_shipped_one_still_equals():
+    assert LETTER_TASK not in shipped_tasks().values()
+    assert load_task(LETTER_TASK).file == load_task().file
 
 
 def test_its_choices_are_read_whole(session):

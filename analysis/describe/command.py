@@ -8,6 +8,7 @@ from tdlab.errors import TdlabError
 from tdlab.rig.markers.codes import SESSION_CODES
 from tdlab.task.codes import PRACTICE
 from tdlab.task.file import shipped_tasks
+from tdlab.task.stimuli import load_stimuli
 from tdlab.task.task import Task, load_task
 from tdlab.terminal import plain, show, table
 from tdlab.words import counted
@@ -40,6 +41,7 @@ def tasks(
         print("\nTo check and draw one of these, or a file of your own: `tdlab tasks NAME|FILE`.")
         return
     loaded = load_task(task, config)
+    load_stimuli(loaded)
     picture = _picture_file(loaded, out)
     _describe(loaded)
     _draw(loaded, picture)

@@ -30,7 +30,7 @@ def outcome_text(option: Option) -> str:
 
 def condition_text(condition: Condition) -> str:
     where = ", ".join(f"{column} = {value}" for column, value in condition.where.items())
-    return f"{condition.event} where {where}" if where else f"any {condition.event}"
+    return f"{condition.event} where {where}" if where else condition.event
 
 
 def code_meanings(task: Task) -> dict[int, str]:

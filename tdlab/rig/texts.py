@@ -37,14 +37,19 @@ def load_texts(name: str, folder: str, texts: dict[str, Any] | None = None) -> d
         if type(text) is not type(texts[key]):
             kind = "a list of texts" if isinstance(texts[key], list) else "one text"
             raise TdlabError(f"{file}: {key} must be {kind}.")
-        known = _blanks(texts[key]) | _blanks(texts["pages"]) | {*Keys.model_fields, "keys"}
-        known |= _blanks(packaged("stimuli", name)["pages"])
-        if unknown := _blanks(text) - known:
-            raise TdlabError(
-                f"{file}: {key} cannot use ${min(unknown)}. It may use "
-                f"{', '.join(f'${blank}' for blank in sorted(known))}; write $$ for a dollar sign."
-            )
+        known = _blanks(texts[key]) | _blanks(texts["pages"])
+        check_blanks(text, known | _blanks(packaged("stimuli", name)["pages"]), f"{file}: {key}")
     return changed
+
+
+def check_blanks(text: object, known: set[str], place: str) -> None:
+    """Refuse a $blank that would reach the participant unfilled. The keys' names are known too."""
+    known = known | {*Keys.model_fields, "keys"}
+    if unknown := _blanks(text) - known:
+        raise TdlabError(
+            f"{place} cannot use ${min(unknown)}. It may use "
+            f"{', '.join(f'${blank}' for blank in sorted(known))}; write $$ for a dollar sign."
+        )
 
 
 def _blanks(text: object) -> set[str]:

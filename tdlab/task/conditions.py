@@ -44,18 +44,44 @@ def build_conditions(
         for column, value in where.items():
             if column not in values:
                 raise ValueError(f"conditions.{name}.{column}: use a column of {', '.join(values)}")
+            if str(value) in values[column]:
+                where[column] = value = str(value)
             if value not in values[column]:
                 possible = ", ".join(map(str, values[column])) or "always empty"
                 raise ValueError(
                     f"conditions.{name}.{column}: it is never {value!r}, but {possible}"
                 )
         conditions[name] = Condition(event, where, str(label))
+        if not _can_hold(conditions[name], states, stages):
+            raise ValueError(f"conditions.{name}: no trial can have all of that at once")
     for name, pair in contrasts.items():
         for unknown in (condition for condition in pair if condition not in conditions):
             raise ValueError(f"contrasts.{name}: there is no condition {unknown}")
         if pair[0] == pair[1]:
             raise ValueError(f"contrasts.{name}: it needs two different conditions")
     return conditions, dict(contrasts)
+
+
+def _can_hold(condition: Condition, states: Mapping[str, State], stages: Sequence[Stage]) -> bool:
+    """Whether some way through the states fits it, whatever its chance."""
+    named = {condition.event, *condition.where}
+    columns = [(*map(s.column, ("state", "choice", "correct")), s.cue) for s in stages]
+    last = max((k for k, own in enumerate(columns) if named.intersection(own)), default=0)
+    reached = {next(iter(states))}
+    for own in columns[: last + 1]:
+        options = [
+            option
+            for state in reached
+            for option in states[state].options.values()
+            if all(
+                condition.where.get(column, value) == value
+                for column, value in zip(
+                    own, (state, option.name, option.correct, state), strict=True
+                )
+            )
+        ]
+        reached = {to.name for option in options if not option.ends for to in option.outcomes}
+    return bool(options)
 
 
 def _possible_values(

@@ -39,9 +39,38 @@ def _word(value: Any) -> Any:
     return word
 
 
+def _next(value: Any) -> Any:
+    if not isinstance(value, str | dict):
+        raise ValueError('write one state as "blue", or several as { pink = 0.7, blue = 0.3 }')
+    return {value: 1.0} if isinstance(value, str) else value
+
+
+def _cell(value: Any) -> Any:
+    if not isinstance(value, str | int):
+        raise ValueError("a condition has one value for each column: a name, 0 or 1")
+    return value
+
+
+def _pair(value: Any) -> Any:
+    if not (isinstance(value, list | tuple) and len(value) == 2):
+        raise ValueError('a contrast lists two conditions, the worse first: ["loss", "win"]')
+    return value
+
+
+def _pages(value: Any) -> Any:
+    if not (isinstance(value, list) or value in ("plain", "file")):
+        raise ValueError('give a list of pages, as in ["First page", "Second page"], or "file"')
+    return value
+
+
 Chance = Annotated[float | str, BeforeValidator(_chance)]
 Name = Annotated[str, BeforeValidator(_name)]
 Word = Annotated[str, BeforeValidator(_word)]
+Cell = Annotated[str | int, BeforeValidator(_cell)]
+Pair = Annotated[tuple[Word, Word], BeforeValidator(_pair)]
+Pages = Literal["plain", "file"] | Annotated[list[Page], Field(max_length=50)]
+# The analysis has the models. A slip must show before anyone is run, and a session never loads it.
+ModelName = Literal["q-learning", "sarsa", "actor-critic", "monte-carlo", "model-based", "hybrid"]
 Line = Annotated[str, StringConstraints(max_length=200)]
 
 
@@ -53,7 +82,8 @@ class FileTable(Section):
     def _known_keys(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             raise ValueError(
-                f"it must be a table, with keys such as {next(iter(cls.model_fields))}"
+                f"it must be a table, with keys such as {next(iter(cls.model_fields))}. If it is "
+                "about the whole task, move it above the file's first [table]"
             )
         lowered = {key.lower(): value for key, value in values.items()}
         for key in lowered.keys() - cls.model_fields.keys():
@@ -66,11 +96,9 @@ class FileTable(Section):
 
 
 class OptionTable(FileTable):
-    next: Annotated[
-        dict[str, Chance], BeforeValidator(lambda to: {to: 1.0} if isinstance(to, str) else to)
-    ] = {}
+    next: Annotated[dict[str, Chance], BeforeValidator(_next)] = {}
     win: Chance | None = None
-    correct: bool = False
+    correct: bool | None = None
     codes: dict[str, int] = {}
 
 
@@ -102,10 +130,10 @@ class TaskFile(FileTable):
     words: Words = Words()
     probabilities: dict[Word, Annotated[float, Field(ge=0, le=1)]] = {}
     counterbalancing: Counterbalancing = Counterbalancing()
-    instructions: Literal["plain", "file"] | Annotated[list[Page], Field(max_length=50)] = "plain"
-    conditions: dict[Word, dict[Word, Line | int]] = {}
-    contrasts: dict[Word, tuple[Word, Word]] = {}
-    models: list[Line] = []
+    instructions: Annotated[Pages, BeforeValidator(_pages)] = "plain"
+    conditions: dict[Word, dict[Word, Cell]] = {}
+    contrasts: dict[Word, Pair] = {}
+    models: list[ModelName] = []
     # As in a settings file, which overrides them.
     task: dict[str, Any] = {}
     timing: dict[str, Any] = {}

@@ -1,11 +1,14 @@
 """Format 1 stored no task, as there was only the letter task, and named its stimuli otherwise."""
 
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from tdlab.store.session import SessionInfo
-from tdlab.task.file import read_task_file, shipped_tasks
+from tdlab.task.file import read_task_file
 
+# Not the shipped file, which a lab may edit and a release may change.
+LETTER_TASK = Path(__file__).with_suffix(".toml")
 _OPTIONS = {
     "correct": "correct_start",
     "wrong": "wrong_start",
@@ -30,4 +33,4 @@ def task_and_mappings(info: SessionInfo) -> tuple[dict[str, Any], list[dict[str,
 
 @cache
 def _letter_task() -> dict[str, Any]:
-    return read_task_file(shipped_tasks()["letters"]).model_dump(mode="json")
+    return read_task_file(LETTER_TASK).model_dump(mode="json")

@@ -14,6 +14,8 @@ POSITIONS = {2: ("left", "right"), 3: ("left", "up", "right"), 4: ("left", "up",
 ORDINALS = ("first", "second", "third", "fourth")
 # A model's trial has these beside its stages and cues.
 TRIAL_FIELDS = ("states", "actions", "length", "reward")
+# What tables of several people put beside a trial's own columns.
+ANALYSIS_COLUMNS = ("participant", "visit", "simulated", "task", "model", "condition", "site")
 
 
 class Stage(NamedTuple):
@@ -89,7 +91,7 @@ def _check_names(stages: list[Stage], file: TaskFile) -> None:
     ]
     fields = ("seq", "time", "event", "code", "dropped", "vsync", "shape", "key", "symbol", "half")
     for names in (
-        [*columns_of(stages), "participant", "visit", "simulated", *fields],
+        [*columns_of(stages), *ANALYSIS_COLUMNS, *fields],
         [*filter(None, events), FEEDBACK, "fault", *SESSION_CODES],
         [*(name for stage in stages for name in (stage.name, stage.cue) if name), *TRIAL_FIELDS],
         [file.words.stimulus, "block", "trial", "launch", "correct", "rt", *fields],

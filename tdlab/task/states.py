@@ -69,7 +69,7 @@ def build_states(file: TaskFile, probabilities: Mapping[str, float]) -> dict[str
             else chances[state, name][WIN]
             for name, table in tables.items()
         }
-        correct = {name for name, table in tables.items() if table.correct} or _best(values)
+        correct = _correct(tables, values)
         options = {
             name: Option(
                 name,
@@ -182,6 +182,10 @@ def _chances(option: OptionTable, probabilities: Mapping[str, float], key: str) 
     return chances
 
 
-def _best(values: Mapping[str, float]) -> set[str]:
-    best = {name for name, value in values.items() if math.isclose(value, max(values.values()))}
+def _correct(tables: Mapping[str, OptionTable], values: Mapping[str, float]) -> set[str]:
+    """Those marked so; or else the best of those that are not marked, unless that is all."""
+    if marked := {name for name, table in tables.items() if table.correct}:
+        return marked
+    left = {name: value for name, value in values.items() if tables[name].correct is None}
+    best = {name for name, value in left.items() if math.isclose(value, max(left.values()))}
     return best if len(best) < len(values) else set()

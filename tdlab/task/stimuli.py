@@ -92,7 +92,10 @@ def _check_sets(letters: Letters, task: Task, source: str) -> None:
     for place, one in zip([*places, "practice"], [*letters.sets, letters.practice], strict=True):
         if {group: len(stimuli) for group, stimuli in one.items()} != sizes:
             needs = ", ".join(f"{size} for {group}" for group, size in sizes.items())
-            raise TdlabError(f"{source}: {place}: the task needs a list of {needs}, and no other.")
+            raise TdlabError(
+                f"{source}: {place}: the task, whose counterbalancing is from_sets, needs a list "
+                f"of {needs}, and no other."
+            )
     texts = _all_of(letters, groups.options)
     if long := [text for text in texts if len(text) > MAX_LETTER_LENGTH]:
         raise TdlabError(f"{source}: {long[0]!r:.40} has over {MAX_LETTER_LENGTH} characters.")

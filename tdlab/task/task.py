@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tdlab.errors import TdlabError
+from tdlab.rig.texts import check_blanks
 from tdlab.settings import load_settings
 from tdlab.store.session import AFFECT
 from tdlab.task.conditions import Condition, build_conditions
@@ -117,6 +118,7 @@ def build_task(
         states = build_states(file, settings.probabilities)
         if is_new:
             check_reached(states)
+            check_blanks(file.instructions, {"win", "loss"}, f"{source}: instructions")
         stages = build_stages(file, states)
         conditions, contrasts = build_conditions(file, states, stages)
         task = Task(name, file, settings, states, stages, build_groups(file), conditions, contrasts)

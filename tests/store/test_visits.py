@@ -67,7 +67,11 @@ def test_people_of_different_tasks_are_no_group(data, tmp_path):
 
 @pytest.mark.parametrize(
     ("old", "new", "said"),
-    [("pink", "rose", "states or options differ"), ("0.8", "0.9", r"pink.c.win = 0.9 for 02")],
+    [
+        ("win = 0.2", "win = 0.2, correct = true", "marked as correct differ"),
+        ("pink", "rose", "states or options differ"),
+        ("0.8", "0.9", r"pink.c.win = 0.9 for 02"),
+    ],
 )
 def test_a_file_that_was_edited_between_people_is_noticed(tmp_path, old, new, said):
     for name, text in (("01", TWO_STAGES), ("02", TWO_STAGES.replace(old, new))):

@@ -1,12 +1,15 @@
 """Task files: what a sound one means, and what a wrong one is told."""
 
 import re
+from typing import get_args
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tdlab.analysis.choices.models import MODELS
 from tdlab.errors import TdlabError
+from tdlab.task.file import ModelName
 from tdlab.task.task import load_task
 from tests.people import TWO_STAGES, task_file
 
@@ -53,6 +56,20 @@ def test_states_and_options_alone_are_a_whole_task(load):
     assert task.start.options["a"].value == pytest.approx(0.7 * 0.8 + 0.3 * 0.5)
 
 
+def test_an_option_that_is_marked_as_not_correct_is_not(load):
+    options = load(END.replace("win = 1", "win = 1, correct = false")).start.options
+    assert (options["x"].correct, options["y"].correct) == (False, True)
+
+
+def test_a_condition_may_give_a_name_of_digits_as_a_number(load):
+    task = load(END.replace("x =", "1 =") + "[conditions]\none = { choice = 1 }")
+    assert task.conditions["one"].where == {"choice": "1"}
+
+
+def test_a_file_can_name_just_the_models_that_the_analysis_has():
+    assert set(get_args(ModelName)) == set(MODELS)
+
+
 def test_the_columns_of_a_single_stage_have_no_prefix(tmp_path):
     assert {"state", "choice", "rt"} <= set(load_task(task_file(tmp_path, "one-stage")).columns)
 
@@ -91,6 +108,23 @@ def test_a_file_is_the_same_however_it_is_saved_and_its_keys_are_typed(load):
         (END + '[contrasts]\nc = ["loss", "gain"]', "contrasts.c: there is no condition gain"),
         (END + "[timing]\ncue = -1", "timing.cue"),
         (start("win = 0,8", ""), "decimal point"),
+        ('cues = ["task"]\n' + start('next = "end"'), "task would have two meanings"),
+        ('models = ["qlearning"]\n' + END, "models.0: Input should be 'q-learning'"),
+        ('instructions = ["Press $rigth"]\n' + END, "instructions cannot use $rigth"),
+        ('instructions = "Press a key"\n' + END, "instructions: give a list of pages"),
+        (start('next = ["end"]'), 'a.next: write one state as "blue"'),
+        (END + 'title = "x"', "move it above the file's first [table]"),
+        (END + '[contrasts]\nc = ["loss"]', "contrasts.c: a contrast lists two conditions"),
+        (END + "[task]\ntrials = 40", "Did you mean trials_per_block?"),
+        (
+            TWO_STAGES + '[conditions]\nx = { second_state = "pink", second_choice = "e" }',
+            "conditions.x: no trial can have all of that",
+        ),
+        (
+            start('next = "end"')
+            + '[conditions]\nx = { event = "second_cue", first_choice = "b" }',
+            "conditions.x: no trial can have all of that",
+        ),
         ("", "states"),
     ],
     ids=lambda value: value[-24:],

@@ -7,6 +7,7 @@ nothing itself: it gives the general page the paper's outline.
 from dataclasses import replace
 from functools import cache
 
+from tdlab.task.format_1 import LETTER_TASK
 from tdlab.task.task import Task, load_task
 
 from ..outline import FigureName, Outline, Waves, general_outline
@@ -77,7 +78,7 @@ def outline_of(task: Task) -> Outline:
 
 @cache
 def _papers_structure() -> object:
-    return _structure(load_task("letters"))
+    return _structure(load_task(LETTER_TASK))
 
 
 def _structure(task: Task) -> object:
