@@ -11,7 +11,6 @@ import hashlib
 import pickle
 import sys
 import threading
-from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from types import CellType, CodeType, FunctionType, ModuleType
@@ -83,7 +82,7 @@ def _options(function: Any) -> dict[str, Any]:
 def _copy(function: Any, bound: Mapping[str, Any], extra: tuple[Any, ...]) -> tuple[str, Any]:
     """A copy of `function` that calls compiled copies of its callees, and its digest name."""
     code = function.__code__
-    scope = ChainMap(dict(bound), function.__globals__)
+    scope = function.__globals__ | dict(bound)
     parts = [repr(extra), repr(function.__defaults__), np.__version__]
     parts += [repr(getattr(function, "options", {}).keys()), repr(OPTIONS)]
 
@@ -92,11 +91,9 @@ def _copy(function: Any, bound: Mapping[str, Any], extra: tuple[Any, ...]) -> tu
         parts.append(part)
         return value
 
-    names = {}
-    for block in _blocks(code):
-        constants = [c for c in block.co_consts if not isinstance(c, CodeType)]
-        parts.append(repr((block.co_code, block.co_names, block.co_argcount, constants)))
-        names.update({name: linked(name, scope[name]) for name in _globals(block) if name in scope})
+    text, read = _summary(code)
+    parts.append(text)
+    names = {name: linked(name, scope[name]) for name in read if name in scope}
     closure = tuple(
         CellType(linked(name, cell.cell_contents))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True)
@@ -127,12 +124,23 @@ def _link(name: str, value: Any, module: object, bound: Mapping[str, Any]) -> tu
     if isinstance(value, type) and hasattr(value, "_fields"):
         # Pickle would give a named tuple's name alone, and fails on one that was made at run time.
         return repr((value.__name__, value._fields)), value
-    return repr(pickle.dumps(value) if not isinstance(value, np.dtype) else value.descr), value
+    return _record_text(value) if isinstance(value, np.dtype) else repr(pickle.dumps(value)), value
 
 
 @cache
-def _globals(code: CodeType) -> list[str]:
-    return [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+def _summary(code: CodeType) -> tuple[str, list[str]]:
+    """The bytecode and its constants as text, and the global names that it reads."""
+    parts, names = [], []
+    for block in _blocks(code):
+        constants = [c for c in block.co_consts if not isinstance(c, CodeType)]
+        parts.append((block.co_code, block.co_names, block.co_argcount, constants))
+        names += [op.argval for op in dis.get_instructions(block) if op.opname == "LOAD_GLOBAL"]
+    return repr(parts), list(dict.fromkeys(names))
+
+
+@cache
+def _record_text(record: np.dtype[Any]) -> str:
+    return repr(record)
 
 
 def _blocks(code: CodeType) -> Iterator[CodeType]:

@@ -56,7 +56,7 @@ def follow(trials: Any, blank: Floats, parameters: Floats, leads: Floats, notes:
     gets each trial's errors by event, and then the values before it by stage and action.
     """
     learners, numbers = parameters.view(PARAMETERS), np.empty((len(parameters), len(blank)))
-    knowledge = numbers.view(VALUES)
+    knowledge = numbers.reshape(-1).view(VALUES)
     place = 0
     for t in range(len(trials)):
         seen = trials[t]
@@ -67,11 +67,11 @@ def follow(trials: Any, blank: Floats, parameters: Floats, leads: Floats, notes:
         if len(notes):
             for k in range(trial.length):
                 for action in range(MOST_OPTIONS):
-                    value = knowledge[0, 0].q[trial.states[k], action]
+                    value = knowledge[0].q[trial.states[k], action]
                     notes[STAGES + k * MOST_OPTIONS + action, t] = value
         first = place
         for row in range(len(learners)):
-            values, p, place = knowledge[row, 0], learners[row, 0], first
+            values, p, place = knowledge[row], learners[row, 0], first
             scale = precision(p, number)
             for k in range(trial.length):
                 state, action = trial.states[k], trial.actions[k]
@@ -111,7 +111,7 @@ def play(
     """
     rows = len(parameters)
     learners, numbers = parameters.view(PARAMETERS), np.empty((rows, len(blank)))
-    knowledge = numbers.view(VALUES)
+    knowledge = numbers.reshape(-1).view(VALUES)
     forget(numbers, blank)
     # One more than the stages, as the reward follows the last state.
     states, actions = (
@@ -128,7 +128,7 @@ def play(
                     states[row, k], actions[row, k] = states[row, k - 1], actions[row, k - 1]
                     steps[row, k, t] = steps[row, STAGES + k, t] = UNREACHED
                     continue
-                values, p = knowledge[row, 0], learners[row, 0]
+                values, p = knowledge[row], learners[row, 0]
                 state: Any = states[row, k] if k else np.uint8(START)
                 scale = precision(p, t + 1)
                 repeated: Any = np.int64(actions[row, 0]) if t and k == 0 else NO_ACTION
@@ -147,7 +147,7 @@ def play(
         for row in range(rows):
             reward = states[row, STAGES] if IS_EVEN else rewards[row]
             trial = experience(states[row], actions[row], lengths[row], reward)
-            found = as_floats(learn(knowledge[row, 0], learners[row, 0], trial))
+            found = as_floats(learn(knowledge[row], learners[row, 0], trial))
             steps[row, 2 * STAGES, t] = reward
             for k in range(STAGES):
                 errors[row, k, t] = at_event(found, trial.length, k)
