@@ -199,10 +199,15 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
 
 def _words(column: pd.Series) -> tuple[Any, list[str]]:
     """For each cell, its place in a list of the distinct ones."""
-    codes, cells = pd.factorize(np.asarray(column.array))
+    objects = np.asarray(column.array, object)
+    # The cells are mostly a few objects, which are told apart far sooner than their text is.
+    same, identities = pd.factorize(np.fromiter(map(id, objects), np.intp, len(objects)))
+    examples = np.empty(len(identities), np.intp)
+    examples[same] = np.arange(len(objects))
+    codes, cells = pd.factorize(objects[examples])
     # Beside an empty cell, pandas turns an option that is named 1 into 1.0.
     words = [str(cell).casefold().removesuffix(".0") for cell in cells]
-    return codes, [*words, ""]
+    return codes[same], [*words, ""]
 
 
 def _number(numbers: dict[str, int], word: str) -> int:

@@ -150,12 +150,14 @@ def feedback_only(values: Values, trial: Experience) -> Floats:
 
 
 def learn_transitions(values: Values, p: Parameters, trial: Experience) -> None:
+    """P ← (1 − α)·P, and α more for the state that came."""
     for k in range(trial.length - 1):
-        state, action = step(trial, k)
+        (state, action), came = step(trial, k), 0
         for n in range(values.successors.shape[1]):
-            came = values.successors[state, n] == trial.states[k + 1]
-            surprise = came - values.transitions[state, action, n]
-            values.transitions[state, action, n] += p.alpha * surprise
+            values.transitions[state, action, n] *= 1 - p.alpha
+            if values.successors[state, n] == trial.states[k + 1]:
+                came = n
+        values.transitions[state, action, came] += p.alpha
 
 
 def plan(values: Values, q: Floats, p: Parameters, trial: Experience) -> None:
