@@ -128,7 +128,7 @@ def read_steps(trials: pd.DataFrame, task: Task, refuse: Refuse) -> tuple[Number
         state = _read_state(trials, task, stage, going, refuse)
         action = _read_action(trials, task, stage, state, refuse)
         states[stage.index], actions[stage.index] = state, action
-        going = leads_on[state, action]
+        going = leads_on.take(_places(leads_on, state, action))
     return states, actions
 
 
@@ -174,7 +174,7 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
             for one in task.states.values()
         ]
         table = np.array([[_number(names, word) for word in words] for names in [*offered, {}]])
-        action = table[state, codes]
+        action = table.take(state * len(words) + np.where(codes < 0, len(words) - 1, codes))
         refuse((state < 0) & (action != _NONE), column, "the trial has ended before this stage.")
         for one in states_at(task, stage):
             cause = f"{{cell}} is no option of {one.name}, which has {listed(one.options)}."
@@ -199,15 +199,10 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
 
 def _words(column: pd.Series) -> tuple[Any, list[str]]:
     """For each cell, its place in a list of the distinct ones."""
-    objects = np.asarray(column.array, object)
-    # The cells are mostly a few objects, which are told apart far sooner than their text is.
-    same, identities = pd.factorize(np.fromiter(map(id, objects), np.intp, len(objects)))
-    examples = np.empty(len(identities), np.intp)
-    examples[same] = np.arange(len(objects))
-    codes, cells = pd.factorize(objects[examples])
+    codes, cells = pd.factorize(np.asarray(column.array))
     # Beside an empty cell, pandas turns an option that is named 1 into 1.0.
     words = [str(cell).casefold().removesuffix(".0") for cell in cells]
-    return codes[same], [*words, ""]
+    return codes, [*words, ""]
 
 
 def _number(numbers: dict[str, int], word: str) -> int:

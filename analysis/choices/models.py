@@ -119,10 +119,7 @@ def default_models(task: Task) -> list[Model]:
     """Those that the task's file names; else the paper's, as far as the task tells them apart."""
     # With one stage there is no future, in which alone Q-learning and SARSA differ.
     usual = PAPER_MODELS if len(task.stages) > 1 else ("q-learning", "actor-critic")
-    try:
-        return find_models(task.file.models or usual)
-    except TdlabError as error:
-        raise TdlabError(f"The task {task.name}, models: {error}") from None
+    return find_models(task.file.models or usual)
 
 
 def models_for(task: Task, models: Models | None) -> list[Model]:

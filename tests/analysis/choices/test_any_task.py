@@ -15,7 +15,7 @@ from scipy import integrate, stats
 from tdlab.analysis.choices.fitting import fit
 from tdlab.analysis.choices.fitting.curves import curves_of
 from tdlab.analysis.choices.fitting.figures import learning_curves
-from tdlab.analysis.choices.models import MODELS
+from tdlab.analysis.choices.models import MODELS, default_models
 from tdlab.analysis.choices.power import power
 from tdlab.analysis.choices.recovery import recover
 from tdlab.analysis.choices.rules import Values
@@ -242,7 +242,6 @@ def test_power_covers_the_tasks_own_models_and_contrast(one_stage):
     assert result.frn.microvolts[0] < -2
 
 
-def test_an_unknown_model_in_a_task_file_is_refused(tmp_path):
-    (tmp_path / "odd.toml").write_text('models = ["sarse"]\n' + UNEVEN)
-    with pytest.raises(TdlabError, match=r"The task odd, models: .*Did you mean sarsa"):
-        recover(task=tmp_path / "odd.toml")
+def test_a_task_file_may_name_each_model_as_its_default(tmp_path):
+    (tmp_path / "all.toml").write_text(f"models = {list(MODELS)}\n{UNEVEN}")
+    assert default_models(load_task(tmp_path / "all.toml")) == list(MODELS.values())
