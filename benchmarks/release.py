@@ -17,6 +17,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 RELEASE, TARGET, ROUNDS = "125ac03", 1.2, 3
 MODELS = ["q-learning", "sarsa", "actor-critic"]
+PLANNERS = ["model-based", "hybrid"]
 
 
 def best(work, times):
@@ -41,6 +42,7 @@ def choices(folder):
     return {
         "Fit 13 people × 800 trials × 3 models": best(lambda: fit(trials, MODELS, jobs=1), 5),
         "The same from their folders": best(lambda: fit(folder / "data", MODELS, jobs=1), 3),
+        "Fit the two models that plan": best(lambda: fit(trials, PLANNERS, jobs=1), 5),
         "Simulate 5,000 runs of 400 trials": best(lambda: simulate_runs("sarsa", runs=5000), 5),
         "Simulate a session of 800 trials": best(
             lambda: simulate_study(tempfile.mkdtemp(dir=folder), 1, jobs=1), 5

@@ -17,9 +17,9 @@ from ..report.page import (
     Finding,
     Notice,
     Page,
-    Picture,
-    Section,
-    Table,
+    PagePicture,
+    PageSection,
+    PageTable,
     write_page,
 )
 from ..style import save_figure
@@ -61,10 +61,10 @@ class _Figures:
     simulated: bool
     count: int = 0
 
-    def add(self, figure: Figure, name: str, caption: str) -> Picture:
+    def add(self, figure: Figure, name: str, caption: str) -> PagePicture:
         self.count += 1
         path = save_figure(figure, self.folder / name, self.simulated, FORMATS)
-        return Picture(path, caption, f"Figure {self.count}")
+        return PagePicture(path, caption, f"Figure {self.count}")
 
 
 def write_report(
@@ -135,7 +135,7 @@ def _test_rows(result: ControlResult, test: str) -> pd.DataFrame:
     return rows.dropna(axis="columns", how="all").rename(columns=headings)
 
 
-def _control(result: ControlResult, drawn: _Figures) -> Section:
+def _control(result: ControlResult, drawn: _Figures) -> PageSection:
     caption = (
         "A: the primary test; a line is a person. B: how closely each step's valence follows the "
         "goal. A slope above zero arises without control too, so only the difference between "
@@ -144,37 +144,37 @@ def _control(result: ControlResult, drawn: _Figures) -> Section:
     blocks: list[Block] = [drawn.add(figures.control_figure(result), "control", caption)]
     if len(rows := _test_rows(result, "advantage-vs-watch")):
         note = "Secondary tests: one-sided, and not corrected for the 11 discounts."
-        table = Table(rows, "Q advantage in recall minus that in watch trials", note)
-        blocks.append(Section("Q advantage at each γ", [table], folded=True))
+        table = PageTable(rows, "Q advantage in recall minus that in watch trials", note)
+        blocks.append(PageSection("Q advantage at each γ", [table], folded=True))
     else:
         text = (
             "This study has no watch trials to compare with. An image's response outlasts the "
             "image, and neighbouring betas share their noise: either looks like control."
         )
         blocks.insert(0, Notice(text))
-    return Section("Is there control?", blocks)
+    return PageSection("Is there control?", blocks)
 
 
-def _poster(result: ControlResult, drawn: _Figures) -> Section:
+def _poster(result: ControlResult, drawn: _Figures) -> PageSection:
     caption = (
         "A: Q of the actions taken in recall trials and of random actions, by the median of the "
         "other people's models. B: the same on white noise with as many people and trials. "
         f"C: distance of the actions taken from the best ones. {BANDS}"
     )
-    table = Table(_test_rows(result, "poster"), "On-policy minus random-policy Q", "One-sided.")
-    return Section(
+    table = PageTable(_test_rows(result, "poster"), "On-policy minus random-policy Q", "One-sided.")
+    return PageSection(
         "The poster's analysis",
         [
             "Most changes in valence are small, while a random action is mostly large, and a large "
             "change in a noisy signal seldom ends near the goal. So on-policy Q beats "
             "random-policy Q whether or not anybody steers.",
             drawn.add(figures.poster_figure(result), "poster", caption),
-            Section("The poster's test at each γ", [table], folded=True),
+            PageSection("The poster's test at each γ", [table], folded=True),
         ],
     )
 
 
-def _decoding(folder: Path, accuracy: pd.DataFrame, drawn: _Figures) -> Section:
+def _decoding(folder: Path, accuracy: pd.DataFrame, drawn: _Figures) -> PageSection:
     sources = {"BOLD": accuracy}
     skin = _saved(folder / "physiology_prediction.csv", ["participant", "norm"], ["accuracy"])
     if skin is not None:
@@ -194,10 +194,14 @@ def _decoding(folder: Path, accuracy: pd.DataFrame, drawn: _Figures) -> Section:
         )
         blocks.append(drawn.add(figures.encoding_figure(maps), "encoding", caption))
     if (notes := _saved(folder / "notes.csv", ["participant", "note"], [])) is not None:
-        blocks.append(Table(notes.rename(columns=str.capitalize), "Notes, and what was left out"))
+        blocks.append(
+            PageTable(notes.rename(columns=str.capitalize), "Notes, and what was left out")
+        )
     people = accuracy.pivot_table("accuracy", "participant", "norm", sort=False).reset_index()
-    table = Table(people.rename(columns=str.capitalize))
-    return Section("Decoding", [*blocks, Section("Each person's accuracy", [table], folded=True)])
+    table = PageTable(people.rename(columns=str.capitalize))
+    return PageSection(
+        "Decoding", [*blocks, PageSection("Each person's accuracy", [table], folded=True)]
+    )
 
 
 def _physiology_findings(relations: pd.DataFrame) -> list[Finding]:
@@ -220,7 +224,7 @@ def _physiology_findings(relations: pd.DataFrame) -> list[Finding]:
     return findings
 
 
-def _physiology(relations: pd.DataFrame, drawn: _Figures) -> Section:
+def _physiology(relations: pd.DataFrame, drawn: _Figures) -> PageSection:
     caption = (
         "The response to the image (induction) and in the feel period (recall, watch), related to "
         "the image's norms: the mean over people."
@@ -228,16 +232,16 @@ def _physiology(relations: pd.DataFrame, drawn: _Figures) -> Section:
     note = (
         "Two-sided and not corrected. Only recall-vs-watch shows that recall itself moved the body."
     )
-    return Section(
+    return PageSection(
         "Physiology",
         [
             drawn.add(figures.physiology_figure(relations), "physiology", caption),
-            Section("Each correlation", [Table(relations, note=note)], folded=True),
+            PageSection("Each correlation", [PageTable(relations, note=note)], folded=True),
         ],
     )
 
 
-def _methods(result: ControlResult, decoded: bool) -> Section:
+def _methods(result: ControlResult, decoded: bool) -> PageSection:
     options = result.options
     decoding = (
         "Single-trial betas came from least squares separate. A linear SVM for each person learned "
@@ -259,4 +263,4 @@ def _methods(result: ControlResult, decoded: bool) -> Section:
         "Trees a forest": str(options.trees),
         "Seed": str(options.seed),
     }
-    return Section("Methods", [*([decoding] if decoded else []), fitting, Facts(settings)])
+    return PageSection("Methods", [*([decoding] if decoded else []), fitting, Facts(settings)])

@@ -16,7 +16,7 @@ from tdlab.words import counted
 from . import rules
 from .parameters import ALPHA, CHOICE_PARAMETERS, GAMMA, TRACE, WEIGHT, Parameter
 from .rules import Errors, Parameters, Values
-from .shape import Experience, Shape
+from .shape import Experience, TaskShape
 
 Rule: TypeAlias = Callable[[Values, Parameters, Experience], Errors]
 
@@ -72,12 +72,12 @@ class Model:
 
     def check(self, task: Task) -> None:
         """Refuse a task on which the rule fails."""
-        if fault := _first_fault(self.rule, tuple(self.defaults.items()), Shape.of(task)):
+        if fault := _first_fault(self.rule, tuple(self.defaults.items()), TaskShape.of(task)):
             raise TdlabError(f"The model {self.name} cannot run on the task {task.name}: {fault}")
 
 
 @lru_cache(maxsize=256)
-def _first_fault(rule: Rule, defaults: tuple[tuple[str, float], ...], shape: Shape) -> str:
+def _first_fault(rule: Rule, defaults: tuple[tuple[str, float], ...], shape: TaskShape) -> str:
     """Compiled code checks no index, so each kind of trial is first tried in Python."""
     values, p = Values(shape, 0.5), SimpleNamespace(**dict(defaults))
     for (states, actions), reward in product(shape.paths(), (0, 1)):

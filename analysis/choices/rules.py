@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .shape import START as START
-from .shape import Experience, Shape
+from .shape import Experience, TaskShape
 
 Floats: TypeAlias = NDArray[np.float64]
 Errors: TypeAlias = Sequence[float] | Floats
@@ -24,7 +24,7 @@ Parameters: TypeAlias = Any
 class Values:
     """What a learner knows; new in each block. Choices follow `q`, and the rest serves it."""
 
-    def __init__(self, shape: Shape, initial_value: float) -> None:
+    def __init__(self, shape: TaskShape, initial_value: float) -> None:
         size = len(shape.options), max(shape.options)
         #: Action values, by state and action.
         self.q: Floats = np.full(size, float(initial_value))

@@ -28,7 +28,7 @@ class Experience(NamedTuple):
     reward: int  # 1 for a win
 
 
-class Shape(NamedTuple):
+class TaskShape(NamedTuple):
     """Tasks of one shape share their compiled code. States and actions are in the file's order."""
 
     stages: tuple[str, ...]
@@ -40,7 +40,7 @@ class Shape(NamedTuple):
     is_even: bool  # whether each trial has all the stages
 
     @classmethod
-    def of(cls, task: Task) -> "Shape":
+    def of(cls, task: Task) -> "TaskShape":
         states, last = task.states.values(), len(task.stages) - 1
         following = tuple(
             tuple(

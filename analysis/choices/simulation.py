@@ -19,7 +19,7 @@ from .choice import Choice, Floats, check_choice, draw_noise
 from .compiled.kernels import blank_values, compiled_play, most_outcomes
 from .frames import Numbers, TaskLike, as_task, correctness, states_at, step_columns, with_task
 from .models import Model, check_names, check_value, find_model
-from .shape import Shape
+from .shape import TaskShape
 
 Mask = NDArray[np.bool_]
 
@@ -124,7 +124,7 @@ def simulate_runs(
             f"least 1, and the limit is {MAX_SIMULATED_TRIALS:,} trials at once."
         )
     learners = np.repeat(_parameter_rows(model, parameters or {}, runs), blocks, axis=0)
-    shape = Shape.of(task)
+    shape = TaskShape.of(task)
     play, blank = compiled_play(model, shape), blank_values(shape, initial_value).view(float)
     outcomes, stages, most = _outcomes(task, shape), len(task.stages), max(shape.options)
 
@@ -142,7 +142,7 @@ def simulate_runs(
     return Runs(task, played[:stages], played[stages:-1], played[-1].view(bool), by_event)
 
 
-def _outcomes(task: Task, shape: Shape) -> tuple[Floats, NDArray[np.uint8]]:
+def _outcomes(task: Task, shape: TaskShape) -> tuple[Floats, NDArray[np.uint8]]:
     """The thresholds and the results of each state and action, as `kernels.play` takes them."""
     size = len(task.states), max(shape.options), most_outcomes(shape)
     thresholds, results = np.full(size, np.inf), np.zeros(size, np.uint8)

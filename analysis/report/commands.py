@@ -47,7 +47,7 @@ def behavior(
     from ..choices.behavior import FIGURE, FORMATS, OUTPUTS, analyse_behavior
     from ..style import save_figure
     from .bars import accuracy_figure
-    from .page import Table
+    from .page import PageTable
     from .paper import outline_of
     from .sections.behavior import behavior_tables
 
@@ -72,7 +72,7 @@ def behavior(
     for note in result.notes:
         print(note)
     for block in behavior_tables(result, outline):
-        if isinstance(block, Table):
+        if isinstance(block, PageTable):
             header, numeric = zip(*block.columns, strict=True)
             cells = plain(table(block.rows, header, labels=[*numeric, True].index(True)))
             print(

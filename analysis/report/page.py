@@ -51,7 +51,7 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Picture:
+class PagePicture:
     """A saved SVG or PNG file, which the page embeds."""
 
     path: Path
@@ -67,7 +67,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """A data frame without its index. Columns named `p`, `p_…` or `p …` print as p-values."""
 
     frame: pd.DataFrame
@@ -107,7 +107,7 @@ def _digits(cells: pd.Series) -> int:
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     """A heading over blocks. A folded section shows only its title and `summary` until opened."""
 
     title: str
@@ -116,7 +116,7 @@ class Section:
     summary: str = ""
 
 
-Block = str | Notice | Bullets | Facts | Picture | Table | Section
+Block = str | Notice | Bullets | Facts | PagePicture | PageTable | PageSection
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Page:
     subtitle: str
     simulated: bool
     findings: Sequence[Finding]
-    sections: Sequence[Section]
+    sections: Sequence[PageSection]
 
 
 def write_page(page: Page, path: Path) -> Path:

@@ -11,7 +11,7 @@ from ..describe.words import shape_text
 from ..output import Outputs
 from . import paper
 from .findings import findings
-from .page import Bullets, Finding, Page, Section, write_page
+from .page import Bullets, Finding, Page, PageSection, write_page
 from .results import PARTS, Results, analyse_study
 from .sections.behavior import behavior_section, task_section
 from .sections.erps import erp_section
@@ -77,7 +77,7 @@ def _write(results: Results, out: Path, jobs: int | None) -> Report:
         *([erp_section(results.eeg.erp, outline, pictures)] if results.eeg else []),
         model_section(results, outline, pictures),
         quality_section(results, outline, people),
-        Section("Methods", methods(results, outline)),
+        PageSection("Methods", methods(results, outline)),
         _files(results),
     ]
     found = findings(results, outline)
@@ -96,7 +96,7 @@ def _subtitle(results: Results, title: str) -> str:
     return " · ".join(parts)
 
 
-def _files(results: Results) -> Section:
+def _files(results: Results) -> PageSection:
     lines = [
         "figures/: each figure as SVG and PDF, with text that can be edited.",
         *["behavior/: accuracy, its ANOVAs, the simulation fits and the models' FRN."]
@@ -107,4 +107,4 @@ def _files(results: Results) -> Section:
         lines.append(
             "erp/: the FRN, single trials, tests, regressions, and MNE epochs and averages."
         )
-    return Section("Files", ["These were written beside this page.", Bullets(lines)])
+    return PageSection("Files", ["These were written beside this page.", Bullets(lines)])

@@ -23,7 +23,7 @@ from ..choices.choice import (
 )
 from ..choices.models import Model, check_value, find_model
 from ..choices.rules import Values
-from ..choices.shape import Shape
+from ..choices.shape import TaskShape
 
 # Ours: a person's response times are log-normal, and do not depend on what they have learned.
 FASTEST_RT, USUAL_RT = 0.2, 0.3
@@ -55,7 +55,7 @@ class Learner:
         complete = self.model.complete(parameters or {})
         self.parameters = {p.name: complete[p.name] for p in self.model.parameters_in(task)}
         self.errors: dict[tuple[int, int], tuple[float, ...]] = {}
-        self._task, self._shape, self._p = task, Shape.of(task), SimpleNamespace(**complete)
+        self._task, self._shape, self._p = task, TaskShape.of(task), SimpleNamespace(**complete)
         self._columns = [(stage.column("state"), stage.column("choice")) for stage in task.stages]
         self._choice, self._initial_value = choice, initial_value
         self._chance = np.random.default_rng(seed)

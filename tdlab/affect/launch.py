@@ -9,7 +9,7 @@ from pathlib import Path
 from tdlab.affect.enrolment import enrol
 from tdlab.affect.plan import Plan
 from tdlab.affect.scans import fold, runs_left, scans_of, write_bids
-from tdlab.affect.screens import Screens, screens_for
+from tdlab.affect.screens import ScanScreens, screens_for
 from tdlab.affect.session import AffectSession
 from tdlab.affect.settings import AffectSettings
 from tdlab.rig.host import Quit
@@ -58,12 +58,12 @@ def simulate_session(
     session = enrol(data, participant, settings.model_copy(update={"scanner": scanner}), seed=seed)
     plan = Plan.of(session)
     with virtual_rig(session, PageTurner(settings)) as rig:
-        play(rig, session, plan, Screens(plan, {}), lambda line: None)
+        play(rig, session, plan, ScanScreens(plan, {}), lambda line: None)
     return session
 
 
 def play(
-    rig: Rig, session: Session, plan: Plan, screens: Screens, notify: Callable[[str], object]
+    rig: Rig, session: Session, plan: Plan, screens: ScanScreens, notify: Callable[[str], object]
 ) -> None:
     runs = runs_left(scans_of(session), plan)
     # Kept here too, so that a run's events.tsv is whole even if the journal's disk failed a while.

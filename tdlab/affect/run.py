@@ -9,7 +9,7 @@ from tdlab.affect.design import run_length
 from tdlab.affect.events import SLACK
 from tdlab.affect.plan import Plan
 from tdlab.affect.scanner import Scanner
-from tdlab.affect.screens import Screens
+from tdlab.affect.screens import ScanScreens
 from tdlab.affect.steps import Step, steps_of
 from tdlab.errors import TdlabError
 from tdlab.rig.faults import mark
@@ -29,7 +29,12 @@ class Run:
     """`notify` shows the experimenter a line, and must not block."""
 
     def __init__(
-        self, host: Host, plan: Plan, screens: Screens, number: int, notify: Callable[[str], object]
+        self,
+        host: Host,
+        plan: Plan,
+        screens: ScanScreens,
+        number: int,
+        notify: Callable[[str], object],
     ) -> None:
         self._host, self._rig = host, host.rig
         self._screens = screens

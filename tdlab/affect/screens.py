@@ -15,7 +15,7 @@ CUE_HEIGHT = 1.5
 DIAMOND: Screen = (Shape((((-1, 0), (0, 1), (1, 0), (0, -1)),), area=0.8),)
 
 
-class Screens:
+class ScanScreens:
     """`files` holds each image's file. The virtual rig, which draws nothing, needs none."""
 
     def __init__(self, plan: Plan, files: Mapping[str, Path]) -> None:
@@ -42,8 +42,8 @@ class Screens:
         return FIXATION
 
 
-def screens_for(plan: Plan, folder: Path | str | None) -> Screens:
+def screens_for(plan: Plan, folder: Path | str | None) -> ScanScreens:
     """With the lab's images from `folder`, or with placeholders if there is none."""
     if folder and plan.material.digests:
-        return Screens(plan, same_images(Path(folder), plan.material.digests))
-    return Screens(plan, write_placeholders(trial.image for run in plan.runs for trial in run))
+        return ScanScreens(plan, same_images(Path(folder), plan.material.digests))
+    return ScanScreens(plan, write_placeholders(trial.image for run in plan.runs for trial in run))

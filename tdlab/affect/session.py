@@ -7,7 +7,7 @@ from tdlab.affect.design import run_length
 from tdlab.affect.plan import Plan
 from tdlab.affect.run import Run
 from tdlab.affect.scanner import OVERDUE, is_running
-from tdlab.affect.screens import Screens
+from tdlab.affect.screens import ScanScreens
 from tdlab.affect.steps import steps_of
 from tdlab.rig.host import Host, QuitKey
 from tdlab.rig.protocol import Rig
@@ -21,7 +21,7 @@ class AffectSession:
         self,
         rig: Rig,
         plan: Plan,
-        screens: Screens,
+        screens: ScanScreens,
         notify: Callable[[str], object],
         after_run: Callable[[], None],
     ) -> None:

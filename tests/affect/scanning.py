@@ -8,7 +8,7 @@ import PIL.Image
 from tdlab.affect.launch import PageTurner, play
 from tdlab.affect.norms import made_up_norms
 from tdlab.affect.plan import Plan
-from tdlab.affect.screens import Screens
+from tdlab.affect.screens import ScanScreens
 from tdlab.affect.settings import AffectSettings
 from tdlab.rig.host import Quit
 from tdlab.rig.input.presses import Presses
@@ -97,5 +97,5 @@ def launch(session, room=ScannerRoom, **happenings):
     journal = begin_launch(session, (), refresh_hz=REFRESH_HZ)
     rig = room(plan.settings, journal, **happenings)
     with closing(journal), suppress(Quit):
-        play(rig, session, plan, Screens(plan, {}), told.append)
+        play(rig, session, plan, ScanScreens(plan, {}), told.append)
     return rig, told

@@ -13,7 +13,7 @@ from tdlab.task.file import MAX_STAGES
 from ..choice import NO_ACTION, Floats, best_with_noise, lead, lead_over_next, precision
 from ..models import Model
 from ..rules import Values
-from ..shape import START, Shape
+from ..shape import START, TaskShape
 from .functions import compile_function
 
 #: An `Experience` as an array holds it, for any shape. It adds the trial's `number` in its block,
@@ -177,14 +177,14 @@ def at_event(errors: Any, length: int, event: int) -> float:
 
 
 @lru_cache(maxsize=64)
-def blank_values(shape: Shape, initial_value: float) -> NDArray[np.void]:
+def blank_values(shape: TaskShape, initial_value: float) -> NDArray[np.void]:
     """`Values` as a block begins, as compiled code holds them."""
     arrays = vars(Values(shape, initial_value))
     record = np.dtype([(name, a.dtype, a.shape) for name, a in arrays.items()], align=True)
     return np.array([tuple(arrays.values())], record)
 
 
-def most_outcomes(shape: Shape) -> int:
+def most_outcomes(shape: TaskShape) -> int:
     return max(2, *(len(states) for actions in shape.following for states in actions))
 
 
@@ -203,16 +203,16 @@ PLAY = numba.void(
 )
 
 
-def compiled_follow(model: Model, shape: Shape) -> Callable[..., None]:
+def compiled_follow(model: Model, shape: TaskShape) -> Callable[..., None]:
     return _compile(follow, FOLLOW, f"the {model.name} likelihood", model, shape)
 
 
-def compiled_play(model: Model, shape: Shape) -> Callable[..., None]:
+def compiled_play(model: Model, shape: TaskShape) -> Callable[..., None]:
     return _compile(play, PLAY, f"the {model.name} simulator", model, shape)
 
 
 def _compile(
-    loop: Callable[..., None], signature: Any, label: str, model: Model, shape: Shape
+    loop: Callable[..., None], signature: Any, label: str, model: Model, shape: TaskShape
 ) -> Callable[..., None]:
     return compile_function(
         loop,

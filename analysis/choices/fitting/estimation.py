@@ -23,7 +23,7 @@ from ..compiled.kernels import TRIAL, blank_values, compiled_follow
 from ..frames import is_right_or_wrong, states_at
 from ..models import Model
 from ..parameters import Parameter
-from ..shape import Shape
+from ..shape import TaskShape
 from .cohort import Trials, is_reached
 from .search import STARTS, Objective, compiled_search
 
@@ -63,7 +63,7 @@ class Likelihood:
         initial_value: float = 0.5,
     ) -> None:
         model.check(task)
-        fix, shape = fix or {}, Shape.of(task)
+        fix, shape = fix or {}, TaskShape.of(task)
         self.task, self._shape = task, shape
         # Whether each trial has all the stages, and each state two options.
         self._is_regular = shape.is_even and max(shape.options) == 2

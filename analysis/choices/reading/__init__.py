@@ -28,7 +28,7 @@ from tdlab.words import counted, listed
 from ...parallel import progress
 from ...study import notes_on, open_group, task_of_group
 from ..frames import KEY, TaskLike, as_task, correctness, step_columns, with_task
-from ..shape import Shape
+from ..shape import TaskShape
 from .tables import Part, first_double, read_file
 
 
@@ -109,7 +109,7 @@ def _stored_task(sessions: list[Session], named: TaskLike | None) -> Task | None
 
 
 def _layout(task: Task) -> object:
-    return Shape.of(task), [(name, *state.options) for name, state in task.states.items()]
+    return TaskShape.of(task), [(name, *state.options) for name, state in task.states.items()]
 
 
 def _read_session(session: Session, left_out: dict[str, str]) -> Part:

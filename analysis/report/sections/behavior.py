@@ -7,29 +7,33 @@ from tdlab.words import listed
 from ...choices.behavior import Behavior
 from ...choices.parameters import ALPHA, GAMMA
 from ..outline import Outline
-from ..page import Notice, Section, Table
+from ..page import Notice, PageSection, PageTable
 from .pictures import Pictures
 from .tables import HALVES, SIGNS, anova_table, bars_caption, headed
 
 
-def task_section(outline: Outline, pictures: Pictures) -> Section:
+def task_section(outline: Outline, pictures: Pictures) -> PageSection:
     caption = "The task's states, its transitions and the chances of a win."
-    return Section("The task", [pictures.of(outline.task_figure, caption)])
+    return PageSection("The task", [pictures.of(outline.task_figure, caption)])
 
 
-def behavior_section(behavior: Behavior | None, outline: Outline, pictures: Pictures) -> Section:
+def behavior_section(
+    behavior: Behavior | None, outline: Outline, pictures: Pictures
+) -> PageSection:
     if not behavior:
-        return Section("Behaviour", ["No option is better than another, so there is no accuracy."])
+        return PageSection(
+            "Behaviour", ["No option is better than another, so there is no accuracy."]
+        )
     caption = (
         f"Accuracy by choice and block half. {bars_caption(behavior.people)} Markers: the mean of "
         f"{behavior.runs} simulations of each model, with {fixed_text(behavior)}, and the best "
         "noise."
     )
     picture = pictures.of(outline.accuracy_figure, caption)
-    return Section("Behaviour", [picture, *behavior_tables(behavior, outline)])
+    return PageSection("Behaviour", [picture, *behavior_tables(behavior, outline)])
 
 
-def behavior_tables(behavior: Behavior, outline: Outline) -> list[Table | Notice]:
+def behavior_tables(behavior: Behavior, outline: Outline) -> list[PageTable | Notice]:
     return [
         _accuracy_table(behavior, outline.states),
         anova_table(behavior.anovas, "Repeated-measures ANOVAs of behaviour"),
@@ -43,7 +47,7 @@ def fixed_text(behavior: Behavior) -> str:
     return listed(f"{SIGNS[one.name]} = {one.default:g}" for one in fixed)
 
 
-def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
+def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> PageTable:
     rts = behavior.accuracy.groupby(["choice", "half"], sort=False).rt.mean().to_numpy()
     cells = behavior.group.assign(rt=(1000 * rts).round())
     cells = cells.assign(choice=cells.choice.map(states), half=cells.half.map(HALVES))
@@ -53,7 +57,7 @@ def _accuracy_table(behavior: Behavior, states: Mapping[str, str]) -> Table:
     return headed(cells, headings, "Accuracy and response time")
 
 
-def _simulation_fit_table(behavior: Behavior, outline: Outline) -> Table:
+def _simulation_fit_table(behavior: Behavior, outline: Outline) -> PageTable:
     fits = behavior.fits.sort_values("fit", kind="stable")
     parameters = {name: sign for name, sign in SIGNS.items() if fits[name].notna().any()}
     kind = "α and γ" if "gamma" in parameters else "Its α"

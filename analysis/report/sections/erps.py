@@ -6,13 +6,13 @@ from tdlab.words import number_text, span_ms
 
 from ...eeg.erp.result import ErpResult
 from ..outline import Outline
-from ..page import Block, Notice, Section, Table
+from ..page import Block, Notice, PageSection, PageTable
 from ..waves.scalp import on_the_scalp
 from .pictures import Pictures
 from .tables import HALVES, anova_table, headed, without
 
 
-def erp_section(result: ErpResult, outline: Outline, pictures: Pictures) -> Section:
+def erp_section(result: ErpResult, outline: Outline, pictures: Pictures) -> PageSection:
     erp, count = result.settings.erp, len(result.quality)
     drawn = (
         f"at {erp.sites[0]}. Positive is up"
@@ -20,7 +20,7 @@ def erp_section(result: ErpResult, outline: Outline, pictures: Pictures) -> Sect
     )
     if any(on_the_scalp(q.channels, np.zeros(len(q.channels))) for q in result.quality.values()):
         drawn += f"Maps show the difference over the shaded {span_ms(*erp.window)}."
-    return Section(
+    return PageSection(
         "Event-related potentials",
         [
             outline.about_contrasts,
@@ -32,7 +32,7 @@ def erp_section(result: ErpResult, outline: Outline, pictures: Pictures) -> Sect
     )
 
 
-def _frn_table(result: ErpResult) -> Table:
+def _frn_table(result: ErpResult) -> PageTable:
     cells = result.frn.groupby(["contrast", "half", "site"], sort=False).agg(
         mean=("microvolts", "mean"),
         se=("microvolts", "sem"),

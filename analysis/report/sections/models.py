@@ -6,25 +6,27 @@ from ...choices.fitting.result import Fit
 from ...eeg.join.model_fits import ModelFits
 from ...eeg.join.regression import ALPHA, Regression
 from ..outline import Outline
-from ..page import Block, Section, Table
+from ..page import Block, PageSection, PageTable
 from ..results import Eeg, Results
 from .pictures import REGRESSION, Pictures
 from .tables import bars_caption, headed
 
 
-def model_section(results: Results, outline: Outline, pictures: Pictures) -> Section:
+def model_section(results: Results, outline: Outline, pictures: Pictures) -> PageSection:
     choices: list[Block] = [spelled(results.fit.verdict), _comparison_table(results.fit)]
     caption = "Each person's choices over the trials of a block, and those of the fitted models."
     if curves := [pictures.of(name, caption) for name in pictures if "curves" in name.file]:
-        choices.append(Section("Learning curves", curves, folded=True, summary="of each person"))
-    blocks: list[Block] = [Section("What the choices say", choices)]
+        choices.append(
+            PageSection("Learning curves", curves, folded=True, summary="of each person")
+        )
+    blocks: list[Block] = [PageSection("What the choices say", choices)]
     if results.eeg:
         blocks.append(_mean_voltages(results.eeg, outline, pictures))
         blocks.append(_single_trials(results.eeg, outline, pictures))
-    return Section("Models", blocks)
+    return PageSection("Models", blocks)
 
 
-def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
+def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> PageSection:
     counts, next_choice = eeg.fits.cells.groupby("fit").people.max(), outline.next_choice_figure
     frn = f"The FRN by contrast and block half. {bars_caption(counts['frn'])}"
     frn += " Markers: each model's difference in δ, times the fitted slope." * eeg.has_fits
@@ -43,10 +45,10 @@ def _mean_voltages(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
         )
     if eeg.has_fits:
         blocks.append(_voltage_fit_table(eeg.fits, outline))
-    return Section("What the mean voltages say", blocks)
+    return PageSection("What the mean voltages say", blocks)
 
 
-def _single_trials(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
+def _single_trials(eeg: Eeg, outline: Outline, pictures: Pictures) -> PageSection:
     blocks: list[Block] = [spelled(eeg.regression.verdict)]
     if REGRESSION in pictures:
         opening = "Beyond the paper: single" if outline.published_people else "Single"
@@ -56,10 +58,10 @@ def _single_trials(eeg: Eeg, outline: Outline, pictures: Pictures) -> Section:
             "slope in the shaded window. Bars below mark significant clusters, if any."
         )
         blocks.append(pictures.of(REGRESSION, caption))
-    return Section("What single trials say", [*blocks, *_regression_tables(eeg.regression)])
+    return PageSection("What single trials say", [*blocks, *_regression_tables(eeg.regression)])
 
 
-def _comparison_table(fit: Fit) -> Table:
+def _comparison_table(fit: Fit) -> PageTable:
     table = fit.comparison
     table = table.assign(
         aic=table.aic - table.aic.min(),
@@ -76,7 +78,7 @@ def _comparison_table(fit: Fit) -> Table:
     return headed(table, headings, "The models, fitted to each person's choices", note)
 
 
-def _voltage_fit_table(fits: ModelFits, outline: Outline) -> Table:
+def _voltage_fit_table(fits: ModelFits, outline: Outline) -> PageTable:
     kinds = {
         kind: f"{text} ({figure.label})" if figure.label else text
         for kind, text, figure in (

@@ -13,7 +13,7 @@ from ...parallel import progress, spread
 from ...style import save_figure
 from .. import bars, waves
 from ..outline import FigureName, Outline
-from ..page import Picture
+from ..page import PagePicture
 from ..results import Results
 
 FORMATS = ("svg", "pdf")
@@ -23,8 +23,8 @@ WORTH_SPREADING = 16
 
 
 class Pictures(dict[FigureName, Path]):
-    def of(self, name: FigureName, caption: str) -> Picture:
-        return Picture(self[name], caption, name.label)
+    def of(self, name: FigureName, caption: str) -> PagePicture:
+        return PagePicture(self[name], caption, name.label)
 
 
 def draw_study(results: Results, outline: Outline, folder: Path) -> Pictures:

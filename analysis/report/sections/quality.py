@@ -12,23 +12,25 @@ from ...eeg.audit.findings import Audit
 from ...eeg.clean.quality import Quality
 from ...eeg.erp.result import ErpResult
 from ..outline import Outline
-from ..page import Block, Bullets, Facts, Notice, Picture, Section, Table
+from ..page import Block, Bullets, Facts, Notice, PagePicture, PageSection, PageTable
 from ..results import Results
 from ..results.checks import SessionCheck
 from .tables import parameter_table
 
 
-def quality_section(results: Results, outline: Outline, pictures: Mapping[str, Path]) -> Section:
+def quality_section(
+    results: Results, outline: Outline, pictures: Mapping[str, Path]
+) -> PageSection:
     left_out = _left_out(results)
     blocks: list[Block] = [
-        Table(left_out, "Who is left out") if len(left_out) else "Nobody is left out."
+        PageTable(left_out, "Who is left out") if len(left_out) else "Nobody is left out."
     ]
     blocks.append(_overview(results))
     blocks += [
         _page(results, outline, name, left_out[left_out.Participant == name], pictures.get(name))
         for name in results.checks
     ]
-    return Section("Data quality", blocks)
+    return PageSection("Data quality", blocks)
 
 
 def _left_out(results: Results) -> pd.DataFrame:
@@ -43,7 +45,7 @@ def _left_out(results: Results) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Participant", "Left out of", "Reason"])
 
 
-def _overview(results: Results) -> Table:
+def _overview(results: Results) -> PageTable:
     columns = [stage.column("correct") for stage in results.task.stages]
     judged = results.fit.trials.set_index("participant")[columns].astype(float).stack()
     correct = 100 * judged.groupby("participant").mean().dropna()
@@ -60,12 +62,12 @@ def _overview(results: Results) -> Table:
             row["Bad channels"] = len(quality.bad_channels)
             row["Components"] = len(quality.components)
         rows.append(row)
-    return Table(pd.DataFrame(rows), "Overview", "Each person's page follows.")
+    return PageTable(pd.DataFrame(rows), "Overview", "Each person's page follows.")
 
 
 def _page(
     results: Results, outline: Outline, name: str, left_out: pd.DataFrame, picture: Path | None
-) -> Section:
+) -> PageSection:
     check = results.checks[name]
     blocks: list[Block] = [
         Notice(f"Left out of {part}: {why}") for _, part, why in left_out.to_numpy()
@@ -86,7 +88,7 @@ def _page(
     blocks += [Facts(facts), *([Bullets(notes)] if notes else [])]
     if picture:
         caption = "ERPs over whole blocks, by milliseconds from the onset, and removed components."
-        blocks.append(Picture(picture, caption))
+        blocks.append(PagePicture(picture, caption))
     if results.eeg and quality:
         blocks.append(_own_frn(results.eeg.erp, name, outline.sides))
     if check.audit and check.audit.files:
@@ -94,7 +96,7 @@ def _page(
     if len(fits := results.fit.fits[results.fit.fits.participant == name]):
         blocks.append(parameter_table(fits))
     summary += [f"left out of {part}" for part in left_out["Left out of"]]
-    return Section(f"Participant {name}", blocks, folded=True, summary=" · ".join(summary))
+    return PageSection(f"Participant {name}", blocks, folded=True, summary=" · ".join(summary))
 
 
 def _audit_verdict(audit: Audit | None) -> str:
@@ -142,15 +144,15 @@ def _cleaning(quality: Quality) -> dict[str, str]:
     }
 
 
-def _own_frn(result: ErpResult, name: str, sides: tuple[str, str]) -> Table:
+def _own_frn(result: ErpResult, name: str, sides: tuple[str, str]) -> PageTable:
     frn, site = result.frn, result.settings.erp.sites[0]
     own = frn[(frn.participant == name) & (frn.site == site) & (frn.half == "all")]
     headings = {"contrast": "Contrast", "microvolts": "µV", "se": "SE"}
     headings |= {"negative_trials": f"{sides[0]} kept", "positive_trials": f"{sides[1]} kept"}
-    return Table(own[list(headings)].rename(columns=headings), f"The FRN at {site}")
+    return PageTable(own[list(headings)].rename(columns=headings), f"The FRN at {site}")
 
 
-def _recordings(audit: Audit) -> Table:
+def _recordings(audit: Audit) -> PageTable:
     rows = [
         {
             "File": file.name,
@@ -168,4 +170,4 @@ def _recordings(audit: Audit) -> Table:
     table = pd.DataFrame(rows)
     if not any(file.comparison for file in audit.files):
         del table["Triggers less stamps (ms)"]
-    return Table(table, "Recordings", digits={"Minutes": 1, "Drift (ppm)": 0})
+    return PageTable(table, "Recordings", digits={"Minutes": 1, "Drift (ppm)": 0})

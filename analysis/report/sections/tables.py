@@ -4,14 +4,14 @@ import pandas as pd
 
 from tdlab.words import MODEL_NAMES, number_text, people
 
-from ..page import Notice, Table
+from ..page import Notice, PageTable
 
 DECIMALS = {"F": 2, "t": 2, "ε": 2, "α": 3, "γ": 2, "Partial η²": 2, "ΔAIC": 1, "ΔBIC": 1}
 HALVES = {"1": "first half", "2": "second half", "all": "whole blocks"}
 SIGNS = {"alpha": "α", "gamma": "γ", "noise": "Noise t"}
 
 
-def anova_table(anovas: pd.DataFrame, caption: str) -> Table | Notice:
+def anova_table(anovas: pd.DataFrame, caption: str) -> PageTable | Notice:
     if anovas.empty:
         return Notice(f"{caption}: none, as they need two people or more with trials in each cell.")
     names = anovas.analysis.replace({"rt": "RT"}).map(lambda name: name[0].upper() + name[1:])
@@ -25,7 +25,7 @@ def anova_table(anovas: pd.DataFrame, caption: str) -> Table | Notice:
     return headed(rows, headings, caption, note)
 
 
-def parameter_table(fits: pd.DataFrame) -> Table:
+def parameter_table(fits: pd.DataFrame) -> PageTable:
     """One person's rows of `Fit.fits`."""
     headings = {"model": "Model"}
     for name in searched(fits):
@@ -43,10 +43,12 @@ def searched(fits: pd.DataFrame) -> list[str]:
     return [name for name in names if fits[name].notna().any()]
 
 
-def headed(frame: pd.DataFrame, headings: dict[str, str], caption: str, note: str = "") -> Table:
+def headed(
+    frame: pd.DataFrame, headings: dict[str, str], caption: str, note: str = ""
+) -> PageTable:
     if "model" in frame:
         frame = frame.assign(model=frame.model.replace(MODEL_NAMES))
-    return Table(frame[list(headings)].rename(columns=headings), caption, note, DECIMALS)
+    return PageTable(frame[list(headings)].rename(columns=headings), caption, note, DECIMALS)
 
 
 def without(analyses: pd.Series, names: pd.Series) -> str:

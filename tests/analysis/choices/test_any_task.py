@@ -19,7 +19,7 @@ from tdlab.analysis.choices.models import MODELS, default_models
 from tdlab.analysis.choices.power import power
 from tdlab.analysis.choices.recovery import recover
 from tdlab.analysis.choices.rules import Values
-from tdlab.analysis.choices.shape import Shape
+from tdlab.analysis.choices.shape import TaskShape
 from tdlab.analysis.choices.simulation import simulate_runs
 from tdlab.analysis.simulate.participant import Learner
 from tdlab.errors import TdlabError
@@ -135,7 +135,7 @@ def test_the_compiled_likelihood_equals_a_plain_one(tmp_path, text, model, seed)
 def test_each_rule_as_plain_python_equals_its_definition(tmp_path, text, seed):
     """With no compiler to wait for, every model meets many more shapes."""
     task, values, (block, _) = drawn(text, seed, tmp_path)
-    shape, p, block = Shape.of(task), SimpleNamespace(**values), block[:8]
+    shape, p, block = TaskShape.of(task), SimpleNamespace(**values), block[:8]
     for name, model in MODELS.items():
         known, total, previous = Values(shape, 0.5), 0.0, None
         for n, (steps, reward) in enumerate(block):

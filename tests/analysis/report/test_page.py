@@ -12,9 +12,9 @@ from tdlab.analysis.report.page import (
     Finding,
     Notice,
     Page,
-    Picture,
-    Section,
-    Table,
+    PagePicture,
+    PageSection,
+    PageTable,
     write_page,
 )
 from tdlab.words import number_text, p_text
@@ -42,10 +42,10 @@ def page_saying(text, folder, simulated=False):
         Notice(text),
         Bullets([text]),
         Facts({text: text}),
-        Picture(drawing, text, text),
-        Table(pd.DataFrame({text: [text]}), text, text),
+        PagePicture(drawing, text, text),
+        PageTable(pd.DataFrame({text: [text]}), text, text),
     ]
-    sections = [Section(text, [*blocks, Section(text, blocks, folded=True, summary=text)])]
+    sections = [PageSection(text, [*blocks, PageSection(text, blocks, folded=True, summary=text)])]
     page = Page(text, text, simulated, [Finding("found", text, text)], sections)
     return Parsed(write_page(page, folder / "page.html"))
 
@@ -80,7 +80,7 @@ def test_a_table_prints_numbers_as_a_journal_does():
             "id": ["007", None],
         }
     )
-    assert Table(frame).rows == [
+    assert PageTable(frame).rows == [
         ("12.3", "2", "< .001", "yes", "007"),
         ("0.0", "–", ".250", "no", "–"),
     ]
