@@ -2,6 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from rich.console import Console
@@ -57,10 +60,18 @@ def _on_cores(
 
     count = min(jobs or cpu_count(), len(work))
     parallel = Parallel(count, return_as="generator", prefer="threads" if threads else None)
+    if not threads:
+        function = partial(_in_folder, Path.cwd(), function)
     try:
         yield from parallel(map(delayed(function), work))
     except TerminatedWorkerError:
         raise killed("A worker process") from None
+
+
+def _in_folder(folder: Path, function: Callable[[Item], Result], item: Item) -> Result:
+    """A worker outlives a call, and would take a relative path from where it was first started."""
+    with chdir(folder):
+        return function(item)
 
 
 def _on_cluster(

@@ -503,9 +503,9 @@ def test_physiology_recorded_at_a_rate_past_the_limit_is_refused(refusal, folder
 @pytest.mark.parametrize(
     ("page", "words"),
     [
-        ("settings", "A settings or stimuli file | 1 MB"),
+        ("settings", "A settings, task or stimuli file | 1 MB"),
         ("settings", "Blocks, and trials in a block | 20, and 10,000"),
-        ("settings", "A duration of the letter task | 60 s"),
+        ("settings", "A duration in `[timing]` | 60 s"),
         ("settings", "2,000 characters"),
         ("running", "An ID has up to 32"),
         ("data", "250 MB (unpacked, for `.xlsx`) and 3 million rows"),

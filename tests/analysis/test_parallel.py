@@ -1,6 +1,7 @@
 """A Dask cluster of local workers gives the results of one process, also when one is killed."""
 
 import socket
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tdlab.analysis import parallel
 from tdlab.analysis.choices.power import power
 from tdlab.analysis.choices.recovery import recover
+from tdlab.analysis.parallel import spread
 from tdlab.errors import TdlabError
 
 pytest.importorskip("distributed")
@@ -37,3 +39,11 @@ def test_an_address_where_no_scheduler_answers_is_refused(monkeypatch):
         address = f"tcp://127.0.0.1:{ours.getsockname()[1]}"
         with pytest.raises(TdlabError, match="no Dask scheduler answers"):
             parallel.spread(abs, [1, 2], label="", dask=address)
+
+
+def test_workers_take_relative_paths_from_where_the_caller_is_now(tmp_path, monkeypatch):
+    for study in ("one", "two"):
+        (tmp_path / study).mkdir()
+        (tmp_path / study / "name").write_text(study)
+        monkeypatch.chdir(tmp_path / study)
+        assert spread(Path.read_text, [Path("name")] * 2, label="", jobs=2) == [study] * 2

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nilearn.glm.first_level import compute_regressor
 
-from tdlab.affect.design import Image, Phase, Trial
+from tdlab.affect.design import Image, ImageTrial, Phase
 from tdlab.analysis.affect.decode import bold
 from tdlab.analysis.affect.decode.betas import (
     event_regressors,
@@ -19,10 +19,12 @@ from tests.analysis.affect.decode.nilearn_betas import one_glm
 
 IMAGE = Image("a", 7, 5)
 TRIALS = [
-    Trial("induction", IMAGE, (Phase("image", 2.3, 2),)),
-    Trial("recall", IMAGE, (Phase("image", 8, 2), Phase("prepare", 10, 2), Phase("feel", 12, 8))),
-    Trial("induction", IMAGE, (Phase("image", 25.1, 2),)),
-    Trial("induction", IMAGE, (Phase("image", 31.7, 2),)),
+    ImageTrial("induction", IMAGE, (Phase("image", 2.3, 2),)),
+    ImageTrial(
+        "recall", IMAGE, (Phase("image", 8, 2), Phase("prepare", 10, 2), Phase("feel", 12, 8))
+    ),
+    ImageTrial("induction", IMAGE, (Phase("image", 25.1, 2),)),
+    ImageTrial("induction", IMAGE, (Phase("image", 31.7, 2),)),
 ]
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tdlab.affect.design import Image, Phase, Trial
+from tdlab.affect.design import Image, ImageTrial, Phase
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.settings import AffectSettings, load_design
 from tdlab.analysis.affect.control.tracking import tracking_table, tracking_vs_watch
@@ -72,7 +72,7 @@ def test_chance_is_a_half_though_the_runs_differ_in_their_share_of_pleasant_imag
 
     def run(pleasant):
         images = [Image("", 7 if number < pleasant else 3, 5) for number in range(40)]
-        trials = [Trial("induction", image, (Phase("image", 0, 2),)) for image in images]
+        trials = [ImageTrial("induction", image, (Phase("image", 0, 2),)) for image in images]
         return RunBetas(trials, model_events(trials), rng.normal(size=(40, 200)))
 
     accuracies = [Induction([run(10), run(30)]).accuracy("valence") for _ in range(40)]

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from tdlab.affect.design import Image, Phase, Trial, make_design
+from tdlab.affect.design import Image, ImageTrial, Phase, make_design
 from tdlab.affect.events import events_path, write_events
 from tdlab.affect.launch import simulate_session
 from tdlab.affect.norms import made_up_norms
@@ -25,7 +25,7 @@ from tests.affect.scanning import settings_with
 
 def images_at(onsets, duration=2):
     image = Image("any", 8.0, 5.0)
-    return [Trial("induction", image, (Phase("image", onset, duration),)) for onset in onsets]
+    return [ImageTrial("induction", image, (Phase("image", onset, duration),)) for onset in onsets]
 
 
 def study(folder, people, **strengths):
