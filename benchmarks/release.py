@@ -80,6 +80,7 @@ def frame(folder, parts):
     window, settings, screens, options = parts(open_session(folder / "data" / "sub-01"))
     small = {"fullscreen": False, "require_vsync": False, "clock_hz": 250}
     display, spans = window(settings.display.model_copy(update=small), time.perf_counter), []
+    display.prepare(screens.timed())
     for trial in range(1, 601):
         began = time.perf_counter()
         shown = options(trial)

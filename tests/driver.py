@@ -182,7 +182,7 @@ class Driver:
         pylsl, uid = lsl.connect(), open_session(self.folder).info.uid
         inlets = []
         for name in ("tdlab-codes", "tdlab-events"):
-            found = pylsl.resolve_byprop("source_id", f"{name}-{uid}", 1, 0.5)
+            found = pylsl.resolve_byprop("source_id", f"{name}-{uid}", 1, 2)
             if not found:
                 return
             inlets.append(pylsl.StreamInlet(found[0]))

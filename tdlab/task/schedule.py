@@ -1,6 +1,7 @@
 """One trial's screens, as pure functions of its draws and the choices made."""
 
 import random
+from functools import cache
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -9,7 +10,12 @@ from tdlab.task.stages import FEEDBACK, POSITIONS, Stage
 from tdlab.task.states import WIN, Option, Outcome, State
 from tdlab.task.task import Task
 
-_ORDERS = {count: list(permutations(range(count))) for count in POSITIONS}
+
+@cache
+def _layouts(names: tuple[str, ...]) -> list[list[tuple[str, str]]]:
+    """Each way to place options. Sorted, so that states with the same ones shuffle them alike."""
+    positions = POSITIONS[len(names)]
+    return [list(zip(positions, order, strict=True)) for order in permutations(sorted(names))]
 
 
 class Presentation(NamedTuple):
@@ -52,12 +58,9 @@ class Schedule(NamedTuple):
 
     def options(self, stage: Stage, state: State) -> tuple[Presentation, dict[str, Option]]:
         """The screen of a choice, and the option at each of its positions."""
-        # From the order of their names, so that states with the same options shuffle them alike.
-        names, orders = sorted(state.options), _ORDERS[len(state.options)]
-        order = orders[int(self.draws.sides[stage.index] * len(orders))]
-        placed = {
-            at: state.options[names[k]] for at, k in zip(POSITIONS[len(names)], order, strict=True)
-        }
+        layouts = _layouts(tuple(state.options))
+        names = layouts[int(self.draws.sides[stage.index] * len(layouts))]
+        placed = {position: state.options[name] for position, name in names}
         fields = {position: self.dealt.options[option.name] for position, option in placed.items()}
         # A cue gives way to its options at once.
         fixation = 0.0 if stage.cue else self._fixation(0)

@@ -28,8 +28,12 @@ class TrialTable:
         self._written: tuple[int, int] | None = None
         self.write()
 
-    def add(self, trial: Trial) -> None:
+    def add(self, trial: Trial, at_once: bool = True) -> None:
+        """Unless `at_once`, the row waits for the next `write`."""
         self._rows.append(self._row(trial))
+        if not at_once:
+            self._written = None
+            return
         try:
             if self._written == self._state():
                 self._written = None

@@ -88,8 +88,7 @@ class Fold:
     def _trial(self, attempt: dict[str, Event], last: Event) -> Trial:
         cells, events = self._blank.copy(), {}
         state = self._start
-        for stage, onset, shape, positions, *columns in self._stages:
-            state_column, choice_column, correct_column, rt_column = columns
+        for stage, onset, shape, positions, state_at, choice_at, correct_at, rt_at in self._stages:
             if stage.cue:
                 cue = events[stage.cue] = attempt[stage.cue]
                 state = cue.fields[stage.cue]
@@ -97,7 +96,7 @@ class Fold:
                 if stage.has_named_cue:
                     cells[stage.cue] = state
             shown = events[stage.shown] = attempt[stage.shown]
-            cells[state_column] = state
+            cells[state_at] = state
             if not stage.cue:
                 cells[onset] = shown.time
             for position, column in positions:
@@ -106,8 +105,8 @@ class Fold:
                 break
             fields = events.setdefault(stage.choice, attempt[stage.choice]).fields
             cells[stage.stimulus] = stimulus = fields[self._stimulus]
-            cells[choice_column] = option = self._names[last.block][stimulus]
-            cells[correct_column], cells[rt_column] = fields.get("correct"), fields["rt"]
+            cells[choice_at] = option = self._names[last.block][stimulus]
+            cells[correct_at], cells[rt_at] = fields.get("correct"), fields["rt"]
             if self._states[state].options[option].ends:
                 fields = attempt[FEEDBACK].fields
                 cells["reward"], cells["feedback_symbol"] = fields["reward"], fields["symbol"]

@@ -51,7 +51,7 @@ def simulate_session(
     session = enrol(data, participant, task, seed=seed, slot=slot, simulated=True, about=about)
     design = Design.of(session)
     with virtual_rig(session, Participant(design, chooser)) as rig:
-        play(rig, design)
+        play(rig, design, row_by_row=False)
     return session
 
 
@@ -73,7 +73,13 @@ def catch_up(design: Design) -> tuple[Tally, TrialTable]:
     return tally, TrialTable(design, [trial for trial in trials if trial.block])
 
 
-def play(rig: Rig, design: Design, monitor: Callable[[Tally], None] | None = None) -> None:
+def play(
+    rig: Rig,
+    design: Design,
+    monitor: Callable[[Tally], None] | None = None,
+    row_by_row: bool = True,
+) -> None:
+    """A simulation, which is over in a moment, need not write its table `row_by_row`."""
     tally, table = catch_up(design)
     folding = Fold(design)
 
@@ -81,10 +87,11 @@ def play(rig: Rig, design: Design, monitor: Callable[[Tally], None] | None = Non
         if trial := folding.add(event):
             tally.add(trial)
             if trial.block:
-                table.add(trial)
+                table.add(trial, row_by_row)
 
     def between_trials() -> None:
-        table.write()
+        if row_by_row:
+            table.write()
         if monitor:
             monitor(tally)
 

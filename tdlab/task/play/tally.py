@@ -1,6 +1,7 @@
 """Running counts over a session's trials, for the breaks, the monitor and the summary."""
 
 from collections import Counter
+from operator import itemgetter
 
 from tdlab.task.task import Task
 from tdlab.task.trials import Trial
@@ -11,6 +12,11 @@ class Tally:
         self._task = task
         # Trials that have ended: `played` counts the practice too.
         self.played = self.done = self.missed = self.points = self.dropped_frames = 0
+        # How a trial went decides its conditions, and a task has few ways to go.
+        columns = (s.column(what) for s in task.stages for what in ("state", "choice"))
+        self._way = itemgetter(*columns, "reward")
+        self._conditions_of: dict[object, list[str]] = {}
+        self._judged = [itemgetter(s.column("state"), s.column("correct")) for s in task.stages]
         self._conditions: Counter[str] = Counter()
         self._choices: Counter[tuple[str, int | None]] = Counter()
 
@@ -25,9 +31,13 @@ class Tally:
             self.missed += 1
             return
         self.points += cells["reward"]
-        self._conditions.update(n for n, one in self._task.conditions.items() if one.holds(cells))
-        for stage in self._task.stages:
-            self._choices[cells[stage.column("state")], cells[stage.column("correct")]] += 1
+        if (way := self._way(cells)) not in self._conditions_of:
+            conditions = self._task.conditions.items()
+            self._conditions_of[way] = [name for name, one in conditions if one.holds(cells)]
+        for name in self._conditions_of[way]:
+            self._conditions[name] += 1
+        for judged in self._judged:
+            self._choices[judged(cells)] += 1
 
     def lines(self) -> dict[str, str]:
         """The accuracy in each state that has a correct option, and each contrast's trials."""
