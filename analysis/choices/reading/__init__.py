@@ -1,5 +1,8 @@
 """Choices from data folders, sessions and tables, as one data frame."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -75,7 +78,8 @@ def read_study(
         study.visits = {k: v for k, v in study.visits.items() if v[0].folder.resolve() in named}
 
     exclusions = Exclusions(folders if tables else [])
-    parts = [_read_session(one, study.left_out) for one in progress(study.sessions, "Reading")]
+    with _collector_paused():
+        parts = [_read_session(one, study.left_out) for one in progress(study.sessions, "Reading")]
     for path, owner in progress(tables, "Reading"):
         own = task_of(owner) if owner else stored or as_task(task or DEFAULT_TASK)
         part = read_file(path, own, is_named=bool(owner or task))
@@ -90,6 +94,18 @@ def read_study(
     if not tables and all(part.task.states == parts[0].task.states for part in parts):
         frame.attrs["probabilities"] = dict(parts[0].task.settings.probabilities)
     return frame, study
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Events hold no cycles, and searching them for some takes a sixth of the reading's time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _is_table(path: Path) -> bool:
