@@ -20,7 +20,7 @@ CONTRASTS = {"unexpected": (46, 43), "expected": (42, 47), "cue": (21, 22)}
 # MNE imports most of itself only on first use, which belongs to start-up for both sides.
 MNE = "mne.channels.montage mne.dipole mne.epochs mne.io.brainvision mne_bids"
 IMPORTS = {
-    "ours": f"{MNE} tdlab.analysis.eeg.erp tdlab.analysis.eeg.erp.measure",
+    "ours": f"{MNE} scipy.signal tdlab.analysis.eeg.erp tdlab.analysis.eeg.erp.measure",
     "plain_mne": f"{MNE} mne.preprocessing.ica scipy.signal sklearn.decomposition",
 }
 
