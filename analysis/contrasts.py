@@ -97,8 +97,7 @@ def next_choice_cells(task: Task) -> dict[str, tuple[str, str]]:
     judged = {
         stage.cue
         for stage in task.stages[1:]
-        for state in task.states.values()
-        if stage.index in state.stages and any(option.correct for option in state.options.values())
+        if any(state.has_correct_option for state in task.states_at(stage))
     }
     return {
         f"{name}_before_{choice}": (name, choice)

@@ -15,7 +15,6 @@ from tdlab.store.tables import EMPTY
 from tdlab.task.file import DEFAULT_TASK, TaskFile, shipped_tasks
 from tdlab.task.settings import TaskSettings
 from tdlab.task.stages import Stage
-from tdlab.task.states import State
 from tdlab.task.task import Task, build_task, load_task
 from tdlab.words import listed
 
@@ -66,15 +65,11 @@ def _carried_task(text: str) -> Task:
     )
 
 
-def states_at(task: Task, stage: Stage) -> list[State]:
-    return [state for state in task.states.values() if stage.index in state.stages]
-
-
 def is_right_or_wrong(task: Task, stage: Stage) -> bool:
     """Whether each choice at this stage is between one correct option and one wrong one."""
     return all(
         sorted(bool(option.correct) for option in state.options.values()) == [False, True]
-        for state in states_at(task, stage)
+        for state in task.states_at(stage)
     )
 
 
@@ -82,7 +77,7 @@ def needed_columns(task: Task) -> list[tuple[str, ...]]:
     """Those that tell how a trial went. Of each tuple, any one will do."""
     needed = []
     for stage in task.stages:
-        if len(states_at(task, stage)) > 1:
+        if len(task.states_at(stage)) > 1:
             needed.append(_state_columns(stage))
         needed.append(_choice_columns(task, stage))
     return [*needed, ("reward",)]
@@ -146,7 +141,7 @@ def _choice_columns(task: Task, stage: Stage) -> tuple[str, ...]:
 
 
 def _read_state(trials: pd.DataFrame, task: Task, stage: Stage, going: Any, refuse: Refuse) -> Any:
-    possible = states_at(task, stage)
+    possible = task.states_at(stage)
     numbers = {state.name.casefold(): state.index for state in possible}
     state = np.where(going & (len(possible) == 1), possible[0].index, _NONE)
     columns = [column for column in _state_columns(stage) if column in trials]
@@ -176,7 +171,7 @@ def _read_action(trials: pd.DataFrame, task: Task, stage: Stage, state: Any, ref
         table = np.array([[_number(names, word) for word in words] for names in [*offered, {}]])
         action = table.take(state * len(words) + np.where(codes < 0, len(words) - 1, codes))
         refuse((state < 0) & (action != _NONE), column, "the trial has ended before this stage.")
-        for one in states_at(task, stage):
+        for one in task.states_at(stage):
             cause = f"{{cell}} is no option of {one.name}, which has {listed(one.options)}."
             refuse((state == one.index) & (action == _UNKNOWN), column, cause)
     if (column := stage.column("correct")) in columns:

@@ -17,7 +17,7 @@ from tdlab.task.task import Task
 
 from .choice import Choice, Floats, check_choice, draw_noise
 from .compiled.kernels import blank_values, compiled_play, most_outcomes
-from .frames import Numbers, TaskLike, as_task, correctness, states_at, step_columns, with_task
+from .frames import Numbers, TaskLike, as_task, correctness, step_columns, with_task
 from .models import Model, check_names, check_value, find_model
 from .shape import TaskShape
 
@@ -62,7 +62,7 @@ class Runs:
             return np.asarray(self.reward == value)
         found = np.zeros_like(self.reward)
         for stage, states, actions in zip(self.task.stages, self.states, self.actions, strict=True):
-            for state in states_at(self.task, stage):
+            for state in self.task.states_at(stage):
                 if column in (stage.column("state"), stage.cue) and state.name == value:
                     found |= states == state.index
                 for name, option in state.options.items():

@@ -92,7 +92,7 @@ def task_figure(task: Task) -> Figure:
 
 def _key(task: Task) -> str:
     key = "A box is a state, with its options. Numbers are chances, and bars those of a win."
-    is_judged = any(o.correct for state in task.states.values() for o in state.options.values())
+    is_judged = any(state.has_correct_option for state in task.states.values())
     return key + f"{CORRECT} marks a correct option." * is_judged
 
 

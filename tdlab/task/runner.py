@@ -10,7 +10,6 @@ from tdlab.task.design import Design, task_of
 from tdlab.task.enrolment import enrol, resumed_task
 from tdlab.task.file import DEFAULT_TASK
 from tdlab.task.play.launch import catch_up, run_session
-from tdlab.task.play.player import Chooser
 from tdlab.task.play.summary import summarise
 from tdlab.task.task import Task, load_task
 from tdlab.task.trials import read_trials
@@ -27,19 +26,15 @@ class TaskRunner:
         pilot: bool = False,
         resume: bool = False,
         slot: int | None = None,
-        chooser: Chooser | None = None,
     ) -> None:
-        self._config, self._pilot, self._slot, self._chooser = config, pilot, slot, chooser
+        self._config, self._pilot, self._slot = config, pilot, slot
         self._is_named = task is not None
         # A fault in the files shows before anyone is asked for an ID.
         known_config = config if self._is_named or not resume else None
         self._task = load_task(task or DEFAULT_TASK, known_config, ["pilot"] if pilot else [])
 
     def enrol(self, data: Path, participant: str) -> Session:
-        simulated = self._chooser is not None
-        return enrol(
-            data, participant, self._task, slot=self._slot, pilot=self._pilot, simulated=simulated
-        )
+        return enrol(data, participant, self._task, slot=self._slot, pilot=self._pilot)
 
     def resume(self, session: Session) -> None:
         own = task_of(session)
@@ -66,7 +61,7 @@ class TaskRunner:
         return f"{table.path} {state}"
 
     def play(self, session: Session) -> None:
-        run_session(session, self._task, self._chooser)
+        run_session(session, self._task)
 
     def summarise(self, session: Session) -> Mapping[str, str]:
         return summarise(session)

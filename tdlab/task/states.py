@@ -46,6 +46,10 @@ class State:
     def value(self) -> float:
         return max(option.value for option in self.options.values())
 
+    @property
+    def has_correct_option(self) -> bool:
+        return any(option.correct for option in self.options.values())
+
 
 def build_states(file: TaskFile, probabilities: Mapping[str, float]) -> dict[str, State]:
     """In the file's order. Raises ValueError, with the key and the cause."""

@@ -67,6 +67,9 @@ class Task:
         most = max(len(state.options) for state in self.states.values())
         return {position: getattr(self.settings.keys, position) for position in POSITIONS[most]}
 
+    def states_at(self, stage: Stage) -> list[State]:
+        return [state for state in self.states.values() if stage.index in state.stages]
+
     def trials_in(self, block: int) -> int:
         length = self.settings.task
         return length.trials_per_block if block else length.practice_trials

@@ -20,7 +20,7 @@ from ..choice import (
     roles,
 )
 from ..compiled.kernels import TRIAL, blank_values, compiled_follow
-from ..frames import is_right_or_wrong, states_at
+from ..frames import is_right_or_wrong
 from ..models import Model
 from ..parameters import Parameter
 from ..shape import TaskShape
@@ -126,7 +126,7 @@ class Likelihood:
         columns = {f"{event}_error": notes[k] for k, event in enumerate(task.epoched)}
         for stage, values in zip(task.stages, np.split(notes[stages:], stages), strict=True):
             is_judged = is_right_or_wrong(task, stage)
-            for state in states_at(task, stage):
+            for state in task.states_at(stage):
                 here = trials["states"][:, stage.index] == state.index
                 for option in state.options.values():
                     label = ("wrong", "correct")[bool(option.correct)] if is_judged else option.name

@@ -15,7 +15,7 @@ from tdlab.task.settings import TaskSettings
 from tdlab.task.states import LOSS, WIN
 from tdlab.task.task import Task, build_task
 
-from ..frames import KEY, Numbers, needed_columns, read_steps, states_at
+from ..frames import KEY, Numbers, needed_columns, read_steps
 
 #: Of a block or a trial.
 MAX_NUMBER = 100_000
@@ -174,7 +174,7 @@ def _refuse_impossible(
 ) -> None:
     """Such rows mostly come from columns or names that were swapped."""
     for stage, following in zip(task.stages, [*task.stages[1:], None], strict=True):
-        for state in states_at(task, stage):
+        for state in task.states_at(stage):
             for option in state.options.values():
                 taken = (states[stage.index] == state.index) & (
                     actions[stage.index] == option.index

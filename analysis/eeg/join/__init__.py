@@ -36,8 +36,7 @@ def join_models(
             from ...choices.fitting import fit
 
             trialwise = fit(result.sessions, held_out=False, **pooled).trialwise
-        options = (o for state in result.task.states.values() for o in state.options.values())
-        if predicted is None and any(option.correct for option in options):
+        if predicted is None and any(s.has_correct_option for s in result.task.states.values()):
             from ...choices.behavior import analyse_behavior
 
             predicted = analyse_behavior(result.sessions, free=False, **pooled).predicted

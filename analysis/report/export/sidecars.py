@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from importlib import resources
 from importlib.metadata import version
 from pathlib import Path
@@ -14,7 +14,6 @@ from tdlab.store.journal import JOURNAL
 from tdlab.store.participants import bids_label
 from tdlab.store.session import EXCLUSION, INFO
 from tdlab.task.stages import Stage
-from tdlab.task.states import State
 from tdlab.task.task import Task
 from tdlab.words import listed
 
@@ -129,9 +128,9 @@ def _trials_sidecar(task: Task) -> dict[str, Any]:
 def _trial_descriptions(task: Task) -> dict[str, Any]:
     described, stimulus = dict(OF_ANY_TRIAL), task.file.words.stimulus
     for stage in task.stages:
-        choice, states = _choice(stage), _states(task, stage)
+        choice, states = _choice(stage), task.states_at(stage)
         offers = {
-            state.name: f"It offered {listed(state.options)}." for state in _states(task, stage)
+            state.name: f"It offered {listed(state.options)}." for state in task.states_at(stage)
         }
         options = {
             name: f"An option of {listed(s.name for s in states if name in s.options)}."
@@ -186,7 +185,7 @@ def _stage_events(task: Task) -> Iterator[tuple[str, tuple[str, str]]]:
     """All three kinds of choice, since other probabilities can make other options correct."""
     for stage in task.stages:
         choice = _choice(stage)
-        for state in _states(task, stage) if stage.cue else ():
+        for state in task.states_at(stage) if stage.cue else ():
             cue = f"The cue of the state {state.name} appeared."
             yield f"{stage.cue}_{state.name}", (cue, f"{SEEN}, Cue, 2D-shape")
         yield from {
@@ -212,7 +211,3 @@ def _stage_events(task: Task) -> Iterator[tuple[str, tuple[str, str]]]:
 
 def _choice(stage: Stage) -> str:
     return f"the {stage.name} choice" if stage.prefix else "the choice"
-
-
-def _states(task: Task, stage: Stage) -> Sequence[State]:
-    return [state for state in task.states.values() if stage.index in state.stages]

@@ -43,7 +43,7 @@ class Tally:
         """The accuracy in each state that has a correct option, and each contrast's trials."""
         task, shares = self._task, []
         for state in sorted(task.states.values(), key=lambda s: (s.stages[0], -s.value)):
-            if any(option.correct for option in state.options.values()):
+            if state.has_correct_option:
                 correct, wrong = self._choices[state.name, 1], self._choices[state.name, 0]
                 share = f"{correct / (correct + wrong):.0%}" if correct + wrong else "-"
                 shares.append(
